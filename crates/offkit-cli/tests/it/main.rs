@@ -1,0 +1,4 @@
+//! The `offkit` binary, run as a user would run it.
+#![allow(unreachable_pub)]
+
+mod run;

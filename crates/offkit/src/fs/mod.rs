@@ -1,0 +1,7 @@
+//! Reading large files without holding them in memory, and writing files whole or not at all.
+
+mod input;
+mod output;
+
+pub use input::InputFile;
+pub use output::OutputFile;
