@@ -20,12 +20,19 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+#[cfg(feature = "alloc")]
+#[doc(hidden)]
+pub mod codec;
+#[doc(hidden)]
+pub mod elf;
 mod error;
 mod length;
 mod limits;
 #[doc(hidden)]
 pub mod wire;
 
+#[cfg(feature = "alloc")]
+pub use codec::{Compression, Decoder};
 pub use error::{Error, ErrorKind, Result};
 pub use length::Length;
 pub use limits::Limits;

@@ -1,0 +1,108 @@
+//! The borrowed view of a code object.
+
+use alloc::vec::Vec;
+
+use gpu_target::Gfx;
+use offkit_core::elf::{self, Elf, Note};
+use offkit_core::{Error, Length, Result, wire};
+
+const MACHINE: u16 = 224;
+const OS_ABI_HSA: u8 = 64;
+
+/// A code object whose tables and sections are all present.
+#[derive(Debug, Clone, Copy)]
+pub struct CodeObject<'data> {
+    pub(crate) elf: Elf<'data>,
+}
+
+/// The contents of a note that describes kernels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Metadata<'data> {
+    /// One MessagePack map, from version 3 on.
+    MessagePack(&'data [u8]),
+    /// YAML text, in version 2.
+    Yaml(&'data [u8]),
+}
+
+impl<'data> CodeObject<'data> {
+    /// Whether `data` starts like a code object.
+    pub fn sniff(data: &[u8]) -> bool {
+        elf::machine(data) == Some(MACHINE)
+    }
+
+    /// Reads the code object at the start of `data`, which may go on behind it.
+    pub fn parse(data: &'data [u8]) -> Result<Self> {
+        Ok(Self { elf: open(data)?.trimmed(has_bytes)? })
+    }
+
+    /// What `prefix` tells about the length of the code object that it starts.
+    pub fn total_len(prefix: &[u8]) -> Result<Length> {
+        Length::from_measure(prefix, open(prefix).map(|elf| elf.measure(has_bytes)))
+    }
+
+    /// Its bytes.
+    pub fn as_bytes(&self) -> &'data [u8] {
+        self.elf.data
+    }
+
+    /// Its code object version; `None` if it is for PAL or Mesa and not for HSA.
+    pub fn version(&self) -> Option<u8> {
+        self.elf.header.abi_version.checked_add(2).filter(|_| self.elf.header.os_abi == OS_ABI_HSA)
+    }
+
+    /// The number of its processor, which [`target`](Self::target) turns into a name.
+    pub fn mach(&self) -> u8 {
+        self.elf.header.flags.to_bytes()[0]
+    }
+
+    /// Its target, if the processor is known.
+    ///
+    /// Before version 4 "any" is stored like "on", so the features are left open.
+    pub fn target(&self) -> Option<Gfx> {
+        let processor = Gfx::from_elf_mach(self.mach())?;
+        let setting = |shift: u32| match self.elf.header.flags.get() >> shift & 3 {
+            bits @ (2 | 3) if self.version() >= Some(4) => Some(bits == 3),
+            _ => None,
+        };
+        Some(processor.with_xnack(setting(8)).with_sramecc(setting(10)))
+    }
+
+    /// All its metadata notes, in file order.
+    pub fn metadata(&self) -> Result<Vec<Metadata<'data>>> {
+        let sections = self.elf.sections.iter().filter(|section| section.kind == elf::SHT_NOTE);
+        let segments = self
+            .elf
+            .segments
+            .iter()
+            .filter(|segment| segment.kind == elf::PT_NOTE && self.elf.sections.is_empty());
+        let areas = (sections.map(|section| (section.offset.get(), section.size.get())))
+            .chain(segments.map(|segment| (segment.offset.get(), segment.file_size.get())));
+
+        let (mut found, mut unread) = (Vec::new(), self.elf.data.len() as u64);
+        for (mut next, size) in areas {
+            unread = unread
+                .checked_sub(size)
+                .ok_or(Error::malformed(next, "notes that do not overlap"))?;
+            let area = wire::head(self.elf.data, next.saturating_add(size));
+            while next < area.len() as u64 {
+                let note;
+                (note, next) = Note::parse(area, next)?;
+                match (note.owner, note.kind) {
+                    (b"AMDGPU", 32) => found.push(Metadata::MessagePack(note.contents)),
+                    (b"AMD", 10) => found.push(Metadata::Yaml(note.contents)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn open(data: &[u8]) -> Result<Elf<'_>> {
+    Elf::parse(data, "an AMD code object", MACHINE)
+}
+
+fn has_bytes(section_kind: u32) -> bool {
+    !matches!(section_kind, 0 | elf::SHT_NOBITS)
+}

@@ -1,0 +1,57 @@
+//! NVIDIA cubins and PTX: their targets, lengths and kernels, and where a library keeps them.
+//!
+//! A cubin is an ELF64 file for machine 190. NVIDIA publishes no specification; all that follows
+//! was observed in the output of CUDA 11.8 to 13.5.
+//!
+//! | | ABI 7 | ABI 8 |
+//! |---|---|---|
+//! | written by | CUDA 12, up to sm_90 | CUDA 12.9 from sm_100; CUDA 13 |
+//! | architecture | `e_flags & 0xff` | `e_flags >> 8 & 0xff` |
+//! | suffix `a` | `e_flags & 0x800` | `e_flags & 8`, or attribute 9 of `.nv.compat` |
+//!
+//! Only the entry of a fatbin records the suffix `f`. The resources of a kernel are attributes in
+//! `.nv.info` and `.nv.info.NAME`.
+//!
+//! ```no_run
+//! # #[cfg(feature = "host")] {
+//! let library = std::fs::read("libcurand.so")?;
+//! let (mut decoder, mut buffer) = (cubin::Decoder::default(), Vec::new());
+//! for found in cubin::find(&library) {
+//!     let found = found?;
+//!     let cubin = found.value.decode(&mut decoder, &mut buffer)?;
+//!     println!("{:#x}: {}, {} kernels", found.offset, cubin.target(), cubin.kernels()?.len());
+//! }
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! ```
+//! let ptx = cubin::Ptx::parse(b".version 8.4\n.target sm_90a\n.visible .entry fill() {}")?;
+//! assert_eq!(ptx.target().to_string(), "sm_90a");
+//! assert!(ptx.kernel_names().eq([b"fill"]));
+//! # Ok::<(), cubin::Error>(())
+//! ```
+#![no_std]
+#![forbid(unsafe_code)]
+#![warn(clippy::arithmetic_side_effects, clippy::cast_possible_truncation)]
+#![warn(clippy::indexing_slicing, clippy::unwrap_used)]
+
+extern crate alloc;
+
+mod attribute;
+mod cubin;
+#[cfg(feature = "host")]
+mod find;
+mod kernel;
+mod ptx;
+mod relocate;
+mod symbols;
+
+pub use cubin::Cubin;
+#[cfg(feature = "host")]
+pub use find::{Container, Containers, Cubins, Frame, Recognizer, Stored, find, find_containers};
+pub use kernel::{Kernel, Param};
+pub use offkit_core::{Compression, Decoder, Error, ErrorKind, Length, Limits, Result};
+#[cfg(feature = "host")]
+pub use offkit_host::Found;
+pub use ptx::{KernelNames, Ptx};

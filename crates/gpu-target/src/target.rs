@@ -1,0 +1,132 @@
+//! Targets of either vendor, and lists of them as people type them.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+use core::str::FromStr;
+
+use crate::{Gfx, Sm, Suffix};
+
+/// A maker of GPUs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// NVIDIA.
+    Nvidia,
+    /// AMD.
+    Amd,
+}
+
+/// The architecture that code was built for. Targets sort from old to new within a vendor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// Such as `sm_90a`.
+    Nvidia(Sm),
+    /// Such as `gfx90a:xnack+`.
+    Amd(Gfx),
+}
+
+impl Target {
+    /// Reads targets split by commas, semicolons or white space.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>, ParseError> {
+        let targets: Vec<_> = words(text).map(str::parse).collect::<Result<_, _>>()?;
+        if targets.is_empty() { Err(ParseError::new(text, EXPECTED)) } else { Ok(targets) }
+    }
+
+    /// Whose GPUs it names.
+    pub fn vendor(self) -> Vendor {
+        match self {
+            Self::Nvidia(_) => Vendor::Nvidia,
+            Self::Amd(_) => Vendor::Amd,
+        }
+    }
+
+    /// Whether this name, used as a filter, picks `other`.
+    ///
+    /// What a filter leaves out matches anything: `sm_90` picks `sm_90a`, and `gfx90a` picks
+    /// `gfx90a:xnack+`. This compares names; [`Gpu`](crate::Gpu) knows what runs where.
+    pub fn includes(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Nvidia(filter), Self::Nvidia(sm)) => {
+                filter == sm || filter == sm.with_suffix(Suffix::None)
+            }
+            (Self::Amd(filter), Self::Amd(gfx)) => {
+                filter.processor() == gfx.processor() && filter.features_allow(gfx)
+            }
+            _ => false,
+        }
+    }
+}
+
+const EXPECTED: &str = "an architecture such as sm_90, 9.0 or gfx90a:xnack+";
+
+impl FromStr for Target {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let target = text.parse().map(Self::Nvidia).or_else(|_| text.parse().map(Self::Amd));
+        target.map_err(|_: ParseError| ParseError::new(text, EXPECTED))
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nvidia(sm) => sm.fmt(f),
+            Self::Amd(gfx) => gfx.fmt(f),
+        }
+    }
+}
+
+impl From<Sm> for Target {
+    fn from(sm: Sm) -> Self {
+        Self::Nvidia(sm)
+    }
+}
+
+impl From<Gfx> for Target {
+    fn from(gfx: Gfx) -> Self {
+        Self::Amd(gfx)
+    }
+}
+
+/// Text that names no target, GPU or driver.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ParseError {
+    text: String,
+    expected: &'static str,
+}
+
+impl ParseError {
+    pub(crate) fn new(text: &str, expected: &'static str) -> Self {
+        Self { text: text.into(), expected }
+    }
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} is not {}", self.text, self.expected)
+    }
+}
+
+impl core::error::Error for ParseError {}
+
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}'
+}
+
+/// The items of a typed list.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| is_blank(c) || matches!(c, ',' | ';')).filter(|word| !word.is_empty())
+}
+
+/// A typed name in lower case, without the blanks around it.
+pub(crate) fn normalize(text: &str) -> String {
+    text.trim_matches(is_blank).to_ascii_lowercase()
+}
+
+/// A decimal number without the sign that `str::parse` would allow.
+pub(crate) fn digits<T: FromStr>(text: &str) -> Option<T> {
+    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok()).flatten()
+}

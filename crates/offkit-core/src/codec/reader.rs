@@ -1,0 +1,118 @@
+//! Decoding a stream piece by piece.
+
+use alloc::vec::Vec;
+use core::fmt;
+use core::marker::PhantomData;
+
+use super::{Bound, Compression, Decoder, Stream, reserve};
+use crate::{Error, Result, wire};
+
+/// A stream being decoded.
+pub struct Reader<'a> {
+    codec: Codec<'a>,
+    stream: Stream<'a>,
+    bound: Bound,
+    consumed: u64,
+    produced: u64,
+    ended: bool,
+}
+
+enum Codec<'a> {
+    Stored(PhantomData<&'a mut Decoder>),
+    #[cfg(feature = "zlib")]
+    Zlib(super::zlib::Inflater),
+    #[cfg(feature = "zstd")]
+    Zstd(&'a mut super::zstd::Context),
+}
+
+/// What one call to a codec did.
+pub(super) struct Step {
+    pub(super) read: usize,
+    pub(super) written: usize,
+    pub(super) ended: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(decoder: &'a mut Decoder, stream: Stream<'a>) -> Result<Self> {
+        let bound = Bound::new(stream, decoder.limits)?;
+        let codec = match stream.compression {
+            Compression::None => Codec::Stored(PhantomData),
+            #[cfg(feature = "zlib")]
+            Compression::Zlib => Codec::Zlib(super::zlib::Inflater::new()),
+            #[cfg(feature = "zstd")]
+            Compression::Zstd => {
+                decoder.zstd.start(stream)?;
+                Codec::Zstd(&mut decoder.zstd)
+            }
+            other => return Err(Error::feature_disabled(stream.offset, other.name())),
+        };
+        Ok(Self { codec, stream, bound, consumed: 0, produced: 0, ended: false })
+    }
+
+    /// How many bytes of the stream have been used.
+    pub fn consumed(&self) -> u64 {
+        self.consumed
+    }
+
+    /// Fills `out`, and returns less than its length only at the end of the stream.
+    pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
+        let mut filled = 0_usize;
+        while !self.ended
+            && let Some(room @ [_, ..]) = out.get_mut(filled..)
+        {
+            let step = self.step(room)?;
+            self.consumed = self.consumed.saturating_add(step.read as u64);
+            self.produced = self.produced.saturating_add(step.written as u64);
+            filled = filled.saturating_add(step.written);
+            if step.ended || self.produced > self.bound.most {
+                self.bound.check_end(self.produced)?;
+                self.ended = true;
+            } else if step.read == 0 && step.written == 0 {
+                let present = self.stream.bytes.0.len() as u64;
+                let needed = present.saturating_add(1);
+                return Err(Error::truncated(self.stream.offset, "the stream", needed, present));
+            }
+        }
+        Ok(filled)
+    }
+
+    /// Appends to `out` until it holds `len` bytes or the stream ends.
+    pub fn extend(&mut self, out: &mut Vec<u8>, len: u64) -> Result<()> {
+        let wanted = usize::try_from(len).unwrap_or(usize::MAX);
+        // One byte past the bound is enough to see the end of the stream, or an overrun.
+        let useful = usize::try_from(self.bound.most).unwrap_or(usize::MAX).saturating_add(1);
+        while !self.ended && out.len() < wanted {
+            let start = out.len();
+            let end = start.saturating_mul(2).max(64 << 10).min(useful).min(wanted);
+            let end = end.max(start.saturating_add(1));
+            reserve(out, end, self.stream.offset)?;
+            out.resize(end, 0);
+            let read = self.read(out.get_mut(start..).unwrap_or_default());
+            out.truncate(start.saturating_add(read.unwrap_or(0)));
+            read?;
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, out: &mut [u8]) -> Result<Step> {
+        let input = wire::tail(self.stream.bytes.0, self.consumed);
+        match &mut self.codec {
+            Codec::Stored(_) => {
+                let copied = out.iter_mut().zip(input).map(|(to, from)| *to = *from).count();
+                Ok(Step { read: copied, written: copied, ended: copied == input.len() })
+            }
+            #[cfg(feature = "zlib")]
+            Codec::Zlib(inflater) => {
+                inflater.step(input, out, self.stream.offset.saturating_add(self.consumed))
+            }
+            #[cfg(feature = "zstd")]
+            Codec::Zstd(context) => context.step(input, out, self.stream.offset),
+        }
+    }
+}
+
+impl fmt::Debug for Reader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").field("stream", &self.stream).finish_non_exhaustive()
+    }
+}

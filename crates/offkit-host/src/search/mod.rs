@@ -1,0 +1,187 @@
+//! Finding containers in a host file. Only [`Found`] is part of the stable API.
+//!
+//! A format crate says what its containers look like with a [`Recognizer`]. Sections that a
+//! compiler fills with them are [walked](Walk) by length; all others are [scanned](Scan).
+
+mod scan;
+mod walk;
+
+use alloc::vec::{self, Vec};
+
+use offkit_core::wire::{self, Bytes};
+use offkit_core::{Error, Result};
+pub use scan::Scan;
+pub use walk::Walk;
+
+use crate::Host;
+
+/// Something that a search found, and its place.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Found<'data, T> {
+    /// The name of its section, if the file has sections.
+    pub section: Option<&'data [u8]>,
+    /// Where it starts in the file.
+    pub offset: u64,
+    /// What was found. Offsets that it reports count from `offset`.
+    pub value: T,
+}
+
+impl<'data, T> Found<'data, T> {
+    #[doc(hidden)]
+    pub fn new(section: Option<&'data [u8]>, offset: u64, value: T) -> Self {
+        Self { section, offset, value }
+    }
+}
+
+/// What a search needs to know about a format.
+pub trait Recognizer<'data> {
+    /// A view of one container.
+    type Value;
+
+    /// The bytes that a container can start with.
+    fn magics() -> impl Iterator<Item = &'static [u8]>;
+
+    /// Whether compilers fill a section of this name with containers, back to back.
+    fn owns(section: &[u8]) -> bool;
+
+    /// Validates the container at the start of `data`, and gives it with its length.
+    ///
+    /// The work spent on a failure must be in line with the offset of its error.
+    fn recognize(&mut self, data: &'data [u8]) -> Result<(Self::Value, usize)>;
+}
+
+/// A container in a [`Region`].
+#[derive(Debug, Clone, Copy)]
+pub struct Hit<T> {
+    /// Where it starts in the region.
+    pub start: usize,
+    /// Where it ends.
+    pub end: usize,
+    /// The container.
+    pub value: T,
+}
+
+/// A stretch of a file to search.
+#[derive(Debug, Clone, Copy)]
+pub struct Region<'data> {
+    /// The name of the section that it is, if any.
+    pub section: Option<&'data [u8]>,
+    /// Where it starts in the file.
+    pub offset: u64,
+    /// Its bytes.
+    pub data: Bytes<'data>,
+}
+
+impl<'data> Region<'data> {
+    /// A whole file.
+    pub fn whole(data: &'data [u8]) -> Self {
+        Self { section: None, offset: 0, data: Bytes(data) }
+    }
+
+    /// The regions of the host file `data`, in file order and without overlap, and the first damage.
+    ///
+    /// Where the section table is missing or unreadable, the whole file is one region.
+    pub fn of_host(data: &'data [u8], host: &Result<Host<'data>>) -> (Vec<Self>, Option<Error>) {
+        let sections = match host {
+            Ok(host) if !host.sections().is_empty() => host.sections(),
+            other => return (alloc::vec![Self::whole(data)], other.as_ref().err().copied()),
+        };
+        let mut regions: Vec<_> = sections
+            .iter()
+            .filter_map(|section| {
+                let data = Bytes(section.searchable()?);
+                Some(Self { section: Some(section.name()), offset: section.offset(), data })
+            })
+            .collect();
+        regions.sort_by_key(|region| region.offset);
+        let mut claimed = 0_u64;
+        regions.retain_mut(|region| {
+            region.data.0 = wire::tail(region.data.0, claimed.saturating_sub(region.offset));
+            region.offset = region.offset.max(claimed);
+            if !region.data.0.is_empty() {
+                claimed = region.offset.saturating_add(region.data.0.len() as u64);
+            }
+            !region.data.0.is_empty()
+        });
+        (regions, sections.iter().find_map(|section| section.data().err()))
+    }
+
+    /// Whether it is to be walked: a section that `R` owns, or a bare file of its containers.
+    pub fn is_owned_by<R: Recognizer<'data>>(&self) -> bool {
+        match self.section {
+            Some(name) => R::owns(name),
+            None => {
+                !Host::sniff(self.data.0) && R::magics().any(|magic| self.data.0.starts_with(magic))
+            }
+        }
+    }
+}
+
+/// A lazy search through a whole file, on one thread.
+///
+/// Damage is yielded as an error, and the search goes on behind it.
+#[derive(Debug)]
+pub struct Search<'data, R> {
+    recognizer: R,
+    damage: Option<Error>,
+    regions: vec::IntoIter<Region<'data>>,
+    current: Option<(Region<'data>, Pass<'data>)>,
+}
+
+#[derive(Debug)]
+enum Pass<'data> {
+    Walk(Walk<'data>),
+    Scan(Scan<'data>),
+}
+
+impl<'data, R: Recognizer<'data>> Search<'data, R> {
+    /// Searches a host file, or any other bytes as a whole.
+    pub fn new(data: &'data [u8], recognizer: R, is_host: bool) -> Self {
+        let (regions, damage) = if is_host {
+            Region::of_host(data, &Host::parse(data))
+        } else {
+            (alloc::vec![Region::whole(data)], None)
+        };
+        Self { recognizer, damage, regions: regions.into_iter(), current: None }
+    }
+
+    fn scan_from(region: Region<'data>, start: usize) -> Pass<'data> {
+        let data = region.data.0;
+        Pass::Scan(Scan::new(data, start..data.len(), Scan::allowance_for(data)))
+    }
+}
+
+impl<'data, R: Recognizer<'data>> Iterator for Search<'data, R> {
+    type Item = Result<Found<'data, R::Value>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(damage) = self.damage.take() {
+            return Some(Err(damage));
+        }
+        loop {
+            if let Some((region, pass)) = &mut self.current {
+                let hit = match pass {
+                    Pass::Walk(walk) => walk.next(&mut self.recognizer),
+                    Pass::Scan(scan) => scan.next(&mut self.recognizer),
+                };
+                if let (Some(Err(_)), Pass::Walk(walk)) = (&hit, &*pass) {
+                    *pass = Self::scan_from(*region, walk.position().saturating_add(1));
+                }
+                if let Some(hit) = hit {
+                    let place = |start: usize| region.offset.saturating_add(start as u64);
+                    let found =
+                        hit.map(|hit| Found::new(region.section, place(hit.start), hit.value));
+                    return Some(found.map_err(|error| error.at(region.offset)));
+                }
+            }
+            let region = self.regions.next()?;
+            let pass = if region.is_owned_by::<R>() {
+                Pass::Walk(Walk::new(region.data.0))
+            } else {
+                Self::scan_from(region, 0)
+            };
+            self.current = Some((region, pass));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Searching for magics, in linear time whatever the input.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use memchr::memmem::Finder;
+use offkit_core::wire::{self, Bytes};
+use offkit_core::{Error, Result};
+
+use super::{Hit, Recognizer};
+
+/// Each magic takes a pass of its own, over a window that stays in the first-level cache.
+const WINDOW: usize = 16 << 10;
+
+/// A search for the containers that start within a range. They may end beyond it.
+///
+/// Crafted false starts can each lead into the same long table. So each is charged for the bytes
+/// that it covered, and the scan gives up once they add up to more than its allowance.
+#[derive(Debug, Clone)]
+pub struct Scan<'data> {
+    data: Bytes<'data>,
+    finders: Vec<Finder<'static>>,
+    /// The starts that have not been searched.
+    unsearched: Range<usize>,
+    /// The magics of the last window that have not been tried, last first.
+    candidates: Vec<usize>,
+    allowance: u64,
+    wasted: u64,
+}
+
+impl<'data> Scan<'data> {
+    /// What all the scans of `data` together may spend on false starts.
+    pub fn allowance_for(data: &[u8]) -> u64 {
+        (data.len() as u64).saturating_mul(8).saturating_add(1 << 20)
+    }
+
+    /// The error of a scan that has spent its allowance at `offset`.
+    pub fn refusal(offset: usize, allowance: u64) -> Error {
+        Error::limit_exceeded(offset as u64, "the work spent on false magics", allowance)
+    }
+
+    /// Prepares to search `data` for containers that start in `starts`.
+    pub fn new(data: &'data [u8], starts: Range<usize>, allowance: u64) -> Self {
+        let (finders, candidates) = (Vec::new(), Vec::new());
+        Self { data: Bytes(data), finders, unsearched: starts, candidates, allowance, wasted: 0 }
+    }
+
+    /// What it has spent on false starts.
+    pub fn wasted(&self) -> u64 {
+        self.wasted
+    }
+
+    /// The next container. The only error is the [refusal](Self::refusal), which ends the scan.
+    pub fn next<R: Recognizer<'data>>(
+        &mut self,
+        recognizer: &mut R,
+    ) -> Option<Result<Hit<R::Value>>> {
+        if self.finders.is_empty() {
+            self.finders = R::magics().map(Finder::new).collect();
+        }
+        loop {
+            let start = self.next_candidate()?;
+            let rest = wire::tail(self.data.0, start as u64);
+            match recognizer.recognize(rest) {
+                Ok((value, len)) => {
+                    let end = start.saturating_add(len);
+                    self.resume_at(end);
+                    return Some(Ok(Hit { start, end, value }));
+                }
+                // A table that lies outside the data was refused without being read.
+                Err(error) if error.offset() > rest.len() as u64 => {}
+                Err(error) => self.wasted = self.wasted.saturating_add(error.offset()),
+            }
+            if self.wasted > self.allowance {
+                self.resume_at(usize::MAX);
+                return Some(Err(Self::refusal(start, self.allowance)));
+            }
+        }
+    }
+
+    fn resume_at(&mut self, position: usize) {
+        self.unsearched.start = self.unsearched.start.max(position);
+        while self.candidates.pop_if(|start| *start < position).is_some() {}
+    }
+
+    fn next_candidate(&mut self) -> Option<usize> {
+        while self.candidates.is_empty() && !self.unsearched.is_empty() {
+            let (start, len) = (self.unsearched.start, self.unsearched.len().min(WINDOW));
+            let rest = wire::tail(self.data.0, start as u64);
+            for finder in &self.finders {
+                // A magic may start in the window and end behind it.
+                let reach = len.saturating_add(finder.needle().len()).saturating_sub(1);
+                let found = finder.find_iter(wire::head(rest, reach as u64));
+                self.candidates.extend(found.map(|at| start.saturating_add(at)));
+            }
+            self.candidates.sort_unstable_by(|a, b| b.cmp(a));
+            self.unsearched.start = start.saturating_add(len);
+        }
+        self.candidates.pop()
+    }
+}

@@ -1,0 +1,64 @@
+//! Clang offload bundles: the container in which HIP keeps one build for each AMD GPU.
+//!
+//! A bundle takes one of three forms, and the first two may be [compressed](CompressedBundle).
+//!
+//! - **Binary.** The 24 bytes `__CLANG_OFFLOAD_BUNDLE__` and a `u64` count. For each entry: `u64`
+//!   payload offset, `u64` payload size, `u64` ID length, and the ID. Then the payloads. Integers
+//!   are little-endian and unaligned. No field gives the total size.
+//! - **Text.** Each payload stands between two comment lines, `__CLANG_OFFLOAD_BUNDLE____START__ ID`
+//!   and `__CLANG_OFFLOAD_BUNDLE____END__ ID`.
+//! - **Sections.** An object file has a section `__CLANG_OFFLOAD_BUNDLE__ID` for each entry.
+//!
+//! These were checked against LLVM 14, 19 and 22 and against shipped ROCm libraries.
+//!
+//! ```
+//! # #[cfg(feature = "std")] {
+//! use offload_bundle::{Bundle, BundleWriter, EntryId};
+//!
+//! let mut writer = BundleWriter::new();
+//! writer.push(EntryId::new(b"hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+"), b"a code object");
+//! let bytes = writer.to_vec()?;
+//!
+//! for entry in Bundle::parse(&bytes)?.entries() {
+//!     assert_eq!(entry.id().target(), "gfx90a:xnack+".parse().ok());
+//!     assert_eq!(entry.payload(), b"a code object");
+//! }
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! With the `host` feature, `find` gives the bundles of a library or an object file.
+#![no_std]
+#![forbid(unsafe_code)]
+#![warn(clippy::arithmetic_side_effects, clippy::cast_possible_truncation)]
+#![warn(clippy::indexing_slicing, clippy::unwrap_used)]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod bundle;
+#[cfg(feature = "host")]
+mod find;
+mod id;
+mod table;
+mod text;
+mod uri;
+mod wrapper;
+#[cfg(feature = "std")]
+mod write;
+
+pub use bundle::{Bundle, Entries, Entry, Form};
+pub use compressed_bundle::CompressedBundle;
+#[cfg(feature = "host")]
+pub use find::{Absence, Bundles, Recognizer, Stored, find};
+pub use id::EntryId;
+pub use offkit_core::{Compression, Decoder, Error, ErrorKind, Length, Limits, Result};
+#[cfg(feature = "host")]
+pub use offkit_host::Found;
+pub use table::{Row, Rows, Table};
+pub use text::Comment;
+pub use uri::{Location, Uri};
+pub use wrapper::Wrapper;
+#[cfg(feature = "std")]
+pub use write::BundleWriter;
