@@ -2,6 +2,11 @@
 //!
 //! They live outside `fuzz/` so that ordinary tests can replay them on stable Rust.
 
+pub mod art_dex;
+pub mod art_profile;
+pub mod kernel_cache;
+pub mod trace;
+
 /// A fuzz target.
 #[derive(Debug, Clone, Copy)]
 pub struct Target {
@@ -14,4 +19,9 @@ pub struct Target {
 }
 
 /// Every fuzz target.
-pub const TARGETS: &[Target] = &[];
+pub const TARGETS: &[Target] = &[
+    Target { name: "art_dex", seeds: &["art"], run: art_dex::run },
+    Target { name: "art_profile", seeds: &["art"], run: art_profile::run },
+    Target { name: "kernel_cache", seeds: &["kernel-cache"], run: kernel_cache::run },
+    Target { name: "trace", seeds: &["trace"], run: trace::run },
+];

@@ -1,4 +1,7 @@
 //! The `offkit` binary, run as a user would run it.
 #![allow(unreachable_pub)]
 
+mod art;
+mod cache;
 mod run;
+mod trace;

@@ -1,0 +1,53 @@
+//! `offkit cache`: AMD's OpenCL kernel cache.
+
+mod list;
+mod lookup;
+mod prune;
+mod tree;
+mod verify;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::Status;
+use crate::global::Global;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Cache {
+    /// List the entries
+    Ls(list::Ls),
+    /// Check each entry's layout and name, and the index
+    Verify(verify::Verify),
+    /// Write each entry's options, sources and binary to files
+    Extract(list::Extract),
+    /// Look up the binary of a build
+    Get(lookup::Get),
+    /// Store the binary of a build
+    Put(lookup::Put),
+    /// Remove damaged, outdated and least recently used entries
+    Prune(prune::Prune),
+}
+
+impl Cache {
+    pub(crate) fn run(self, global: &Global) -> Result<Status> {
+        match self {
+            Self::Ls(command) => command.run(global),
+            Self::Verify(command) => command.run(global),
+            Self::Extract(command) => command.run(global),
+            Self::Get(command) => command.run(global),
+            Self::Put(command) => command.run(global),
+            Self::Prune(command) => command.run(global),
+        }
+    }
+}
+
+fn entries(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "entry" } else { "entries" })
+}
+
+/// A relative path with `/` on every system. The empty one is `.`.
+fn with_slashes(path: &Path) -> String {
+    let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}

@@ -1,0 +1,58 @@
+//! `offkit trace merge`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hpctoolkit_trace::{Format, MergeWriter};
+
+use super::inputs;
+use super::report::Problems;
+use crate::global::Global;
+use crate::{Status, files, output};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Merge {
+    /// .hpctrace files under the names that hpcrun gave them, or folders that hold some
+    #[arg(required = true, value_name = "FILE")]
+    paths: Vec<PathBuf>,
+    /// The file to write
+    #[arg(long, short, value_name = "OUT")]
+    output: PathBuf,
+    /// Replace OUT if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Merge {
+    pub(super) fn run(self, global: &Global) -> Result<Status> {
+        let is_stdin = |path: &PathBuf| path == Path::new("-");
+        ensure!(
+            !self.paths.iter().any(is_stdin),
+            "cannot merge standard input: ids come from file names"
+        );
+        let name = self.output.display();
+        let replaced = self.output.canonicalize().ok();
+
+        let (mut writer, mut problems) = (MergeWriter::new(), Problems::default());
+        let paths = inputs::find(&self.paths, |format| format == Format::Hpctrace, &mut problems);
+        for path in &paths {
+            let is_output = replaced.is_some() && path.canonicalize().ok() == replaced;
+            ensure!(!is_output, "{name} is one of the inputs, which are never replaced");
+            writer.add(path).unwrap_or_else(|error| problems.add(path.display(), None, error));
+        }
+        ensure!(problems.is_empty(), "{name} was not written");
+
+        let size = files::write(&self.output, self.force, |file| {
+            writer.write_to(file.as_file()).with_context(|| format!("cannot write {name}"))?;
+            Ok(file.as_file().metadata()?.len())
+        })?;
+        if global.json {
+            let (file, ranks) = (name.to_string(), paths.len());
+            output::json(&serde_json::json!({ "file": file, "ranks": ranks, "size": size }))?;
+        } else {
+            let (ranks, size) = (output::counted(paths.len(), "rank"), output::human_size(size));
+            output::note(format_args!("wrote {ranks} to {name} ({size})"));
+        }
+        Ok(Status::Done)
+    }
+}

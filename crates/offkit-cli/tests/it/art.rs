@@ -1,0 +1,217 @@
+//! `offkit art`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::json;
+use tempfile::tempdir;
+
+use crate::run::offkit;
+
+const LOCATION: &str = "/system/framework/demo.jar";
+
+fn made(name: &str) -> PathBuf {
+    offkit_testdata::path("art/made").join(name)
+}
+
+#[test]
+fn info_gives_the_version_and_counts() {
+    let info = offkit!("art", "info", made("demo.dm"), "--json").exits(0).json();
+    assert_eq!((&info["container"], &info["version"]), (&json!("dm"), &json!("015")));
+    let entry = &info["dex_files"][1];
+    assert_eq!(
+        (&entry["checksum"], &entry["hot"], &entry["classes"]),
+        (&json!("a9c04a9b"), &json!(4), &json!(4))
+    );
+    offkit!("art", "info", made("demo.jar.bprof"))
+        .exits(0)
+        .says("boot profile: 3 DEX files, 11 methods");
+    offkit!("art", "info", made("edge/empty.bprof")).exits(0).says("empty file");
+    offkit!("art", "info", made("demo-boot.txt"))
+        .exits(2)
+        .says("demo-boot.txt: not an ART profile");
+    offkit!("art", "info", made("demo.jar")).exits(2).says("baseline.prof");
+    offkit!("art", "info", made("demo-010.prof"), "--max-expanded", "10")
+        .exits(2)
+        .says("limit of 10");
+}
+
+#[test]
+fn dump_prints_a_boot_profile_in_order() {
+    let listing = fs::read_to_string(made("demo-boot.txt")).unwrap();
+    let expected: Vec<_> = listing.lines().filter(|line| line.starts_with('L')).collect();
+    let run = offkit!("art", "dump", made("demo.jar.bprof"), "--apk", made("demo.jar")).exits(0);
+    assert_eq!(run.stdout.lines().collect::<Vec<_>>(), expected);
+    offkit!("art", "dump", made("demo.jar.bprof"))
+        .exits(0)
+        .says("demo.jar!classes2.dex method 4\n");
+}
+
+#[test]
+fn a_location_belongs_to_the_apk_before_it() {
+    let (profile, jar, other) =
+        (made("demo.jar.bprof"), made("demo.jar"), made("container-041.jar"));
+    offkit!("art", "dump", profile, "--apk", other, "--apk", jar, "--dex-location", LOCATION)
+        .exits(0);
+    offkit!("art", "dump", profile, "--apk", other, "--dex-location", "/x.jar", "--apk", jar)
+        .exits(0);
+    offkit!(
+        "art",
+        "dump",
+        profile,
+        "--apk",
+        other,
+        "--apk",
+        jar,
+        "--dex-location",
+        "/x.jar",
+        "--dex-location",
+        LOCATION
+    )
+    .exits(0);
+    offkit!("art", "dump", profile, "--apk", jar, "--dex-location", "/x.jar")
+        .exits(1)
+        .says("no DEX file matches");
+    offkit!("art", "dump", profile, "--apk", jar, "--dex-location", "/a", "--dex-location", "/b")
+        .exits(2);
+}
+
+#[test]
+fn dump_prints_what_profman_does_and_caches_in_json() {
+    let theirs = fs::read_to_string(made("demo-profile.dump.txt")).unwrap();
+    let expected: Vec<_> = theirs.lines().map(|line| line.split('+').next().unwrap()).collect();
+    let run = offkit!("art", "dump", made("demo-015.prof"), "--apk", made("demo.jar")).exits(0);
+    assert_eq!(run.stdout.lines().collect::<Vec<_>>(), expected);
+
+    let dump = offkit!("art", "dump", made("demo-010.prof"), "--json").exits(0).json();
+    let types = json!([{"dex": 0, "index": 3}, {"dex": 0, "index": 7}, {"dex": 1, "index": 5}]);
+    let caches = json!([{"dex_pc": 1, "kind": "types", "types": types}]);
+    assert_eq!(dump["dex_files"][0]["methods"][1]["inline_caches"], caches);
+}
+
+#[test]
+fn damage_is_reported_after_what_can_be_read() {
+    let cut = made("edge/cut-in-method-index.bprof");
+    let run = offkit!("art", "dump", cut).exits(2).says("at offset 0xbc");
+    assert_eq!(run.stdout.lines().count(), 10);
+    offkit!("art", "verify", cut, "--apk", made("demo.jar")).exits(1).says("truncated");
+    offkit!("art", "dump", made("edge/cut-in-location.bprof"))
+        .exits(2)
+        .says("truncated: a location");
+    let beyond = made("edge/method-index-out-of-range.bprof");
+    offkit!("art", "dump", beyond, "--apk", made("demo.jar")).exits(1).says("index 70000");
+}
+
+#[test]
+fn create_gives_profman_s_bytes_and_replaces_only_when_forced() {
+    let folder = tempdir().unwrap();
+    let (text, jar, out) = (made("demo-boot.txt"), made("demo.jar"), folder.path().join("out"));
+    offkit!(
+        "art",
+        "create",
+        text,
+        "--apk",
+        jar,
+        "--dex-location",
+        LOCATION,
+        "--format",
+        "bprof",
+        "-o",
+        out
+    )
+    .exits(0);
+    offkit!("art", "create", text, "--apk", jar, "--format", "bprof", "-o", out)
+        .exits(2)
+        .says("--force");
+    assert_eq!(fs::read(&out).unwrap(), fs::read(made("demo.jar.bprof")).unwrap());
+}
+
+#[test]
+fn create_writes_nothing_past_an_unresolved_line_unless_allowed() {
+    let folder = tempdir().unwrap();
+    let (text, jar, out) = (made("demo-profile.txt"), made("demo.jar"), folder.path().join("out"));
+    offkit!("art", "create", text, "--apk", jar, "--format", "015", "-o", out)
+        .exits(1)
+        .says("line 13: inline caches");
+    assert!(!out.exists());
+    let run = offkit!(
+        "art",
+        "create",
+        text,
+        "--apk",
+        jar,
+        "--format",
+        "015",
+        "-o",
+        out,
+        "--allow-unresolved",
+        "--json"
+    );
+    assert_eq!(run.exits(0).json()["unresolved"].as_array().unwrap().len(), 3);
+    offkit!("art", "verify", out, "--apk", jar).exits(0);
+}
+
+#[test]
+fn create_warns_of_an_empty_listing() {
+    let folder = tempdir().unwrap();
+    let (text, jar, out) = (made("edge/empty.bprof"), made("demo.jar"), folder.path().join("out"));
+    let run = offkit!("art", "create", text, "--apk", jar, "--format", "010", "-o", out);
+    run.exits(0).says("gives an empty profile");
+}
+
+#[test]
+fn verify_answers_yes_or_no() {
+    offkit!("art", "verify", made("demo.dm"), "--apk", made("demo.jar")).exits(0);
+    let run =
+        offkit!("art", "verify", made("demo.dm"), "--apk", made("container-041.jar"), "--json");
+    assert_eq!(run.exits(1).json()["problems"][1]["key"], "demo.jar");
+    offkit!("art", "verify", made("demo.dm")).exits(2).says("--apk");
+}
+
+#[test]
+fn diff_gives_a_verdict() {
+    for (old, new, status, verdict) in [
+        ("demo-015.prof", "demo.dm", 0, "identical"),
+        ("demo-015.prof", "demo-016.prof", 0, "encoding"),
+        ("demo-010.prof", "demo-015.prof", 1, "content"),
+        ("demo-messy.bprof", "demo-messy-android11.bprof", 1, "content"),
+    ] {
+        let run = offkit!("art", "diff", made(old), made(new), "--json").exits(status);
+        assert_eq!(run.json()["verdict"], verdict);
+    }
+    offkit!("art", "diff", made("demo-010.prof"), made("demo.jar.bprof")).exits(2);
+}
+
+#[test]
+fn convert_goes_to_a_dm_file_and_back_and_says_what_is_lost() {
+    let folder = tempdir().unwrap();
+    let [prof, profm, dm, back] =
+        ["a.prof", "a.profm", "a.dm", "b.prof"].map(|name| folder.path().join(name));
+    let (source, jar) = (made("demo-015.prof"), made("demo.jar"));
+    offkit!("art", "convert", source, "--format", "010", "--keys", "apk", "-o", prof)
+        .exits(0)
+        .says("lost: classes");
+    offkit!("art", "convert", prof, "--format", "profm", "--apk", jar, "-o", profm).exits(0);
+    offkit!("art", "convert", prof, "--format", "dm", "-o", dm).exits(2).says(".profm");
+    offkit!("art", "convert", prof, "--format", "dm", "--profm", profm, "-o", dm)
+        .exits(0)
+        .says("classes.dex is now base.apk");
+    offkit!("art", "verify", dm, "--apk", jar, "--dex-location", "/data/app/base.apk").exits(0);
+    offkit!("art", "convert", dm, "--format", "010", "-o", back).exits(0).says("lost: type counts");
+    assert_eq!(fs::read(back).unwrap(), fs::read(prof).unwrap());
+}
+
+#[test]
+fn an_apk_supplies_its_own_dex_files() {
+    let apk = offkit_testdata::path("art/demo.apk");
+    offkit!("art", "info", apk).exits(0).says("profile 010: 2 DEX files").says("metadata 002");
+    offkit!("art", "dump", apk).exits(0).says("HPLcom/example/boot/Main;->draw(");
+    offkit!("art", "verify", apk).exits(0);
+    offkit!("art", "verify", apk, "--apk", made("container-041.jar")).exits(1);
+    let folder = tempdir().unwrap();
+    let dm = folder.path().join("demo.dm");
+    offkit!("art", "convert", apk, "--format", "dm", "-o", dm)
+        .exits(0)
+        .says("base.apk!classes2.dex");
+    offkit!("art", "diff", apk, dm).exits(1).says("has other inline caches");
+}
