@@ -2,10 +2,19 @@
 //!
 //! They live outside `fuzz/` so that ordinary tests can replay them on stable Rust.
 
+pub mod amdgpu_object;
 pub mod art_dex;
 pub mod art_profile;
+pub mod bundle;
+pub mod compressed_bundle;
+pub mod cubin;
+pub mod fatbin;
+pub mod host;
 pub mod kernel_cache;
+pub mod offload_binary;
 pub mod trace;
+
+mod common;
 
 /// A fuzz target.
 #[derive(Debug, Clone, Copy)]
@@ -20,8 +29,15 @@ pub struct Target {
 
 /// Every fuzz target.
 pub const TARGETS: &[Target] = &[
+    Target { name: "amdgpu_object", seeds: &["offload"], run: amdgpu_object::run },
     Target { name: "art_dex", seeds: &["art"], run: art_dex::run },
     Target { name: "art_profile", seeds: &["art"], run: art_profile::run },
+    Target { name: "bundle", seeds: &["offload"], run: bundle::run },
+    Target { name: "compressed_bundle", seeds: &["offload"], run: compressed_bundle::run },
+    Target { name: "cubin", seeds: &["cuda"], run: cubin::run },
+    Target { name: "fatbin", seeds: &["cuda"], run: fatbin::run },
+    Target { name: "host", seeds: &["cuda", "offload"], run: host::run },
     Target { name: "kernel_cache", seeds: &["kernel-cache"], run: kernel_cache::run },
+    Target { name: "offload_binary", seeds: &["offload"], run: offload_binary::run },
     Target { name: "trace", seeds: &["trace"], run: trace::run },
 ];

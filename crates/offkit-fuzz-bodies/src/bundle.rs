@@ -1,0 +1,90 @@
+//! Offload bundles in every form, with their entry IDs, URIs and wrappers.
+
+use offload_bundle::{
+    Absence, Bundle, BundleWriter, Comment, CompressedBundle, EntryId, Form, Stored, Table, Uri,
+    Wrapper,
+};
+
+use crate::common::{MAX_ENTRIES, assert_placed, decoder, grown_len, show, sound, trailing_text};
+
+/// Reads `data` as a bundle, as a host file, as a payload, and as an ID or URI.
+pub fn run(data: &[u8]) {
+    show((Absence::of(data), Wrapper::parse(data), Bundle::total_len(data)));
+    if let Some(table) = sound(Table::parse(data)) {
+        assert!(table.rows().all(|row| row.size == 0 || row.offset < table.bundle_len()));
+    }
+    for found in offload_bundle::find(data).filter_map(sound).take(MAX_ENTRIES) {
+        match &found.value {
+            Stored::Plain(bundle) => {
+                assert_placed(data, &found, bundle.as_bytes());
+                visit(bundle);
+            }
+            Stored::Compressed(compressed) => {
+                assert_placed(data, &found, compressed.as_bytes());
+                visit_compressed(compressed);
+            }
+            other => show(other),
+        }
+    }
+
+    let text = trailing_text(data);
+    let id = EntryId::new(text.as_bytes());
+    visit_id(id, EntryId::new(b"hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+"));
+    write_and_read(&[(id, data)], Form::Text(Comment::Hash), 1);
+    for scheme in ["", "file://", "memory://"] {
+        if let Some(uri) = sound(format!("{scheme}{text}").parse::<Uri>()) {
+            assert_eq!(uri.to_string().parse(), Ok(uri));
+        }
+    }
+}
+
+fn visit(bundle: &Bundle<'_>) {
+    let bytes = bundle.as_bytes();
+    assert!(Bundle::sniff(bytes));
+    assert!(Bundle::parse(bytes).unwrap().entries().eq(bundle.entries()));
+    if bundle.form() == Form::Binary {
+        assert!(grown_len(bytes, Bundle::total_len) <= bytes.len());
+    }
+
+    let mut entries = Vec::new();
+    for entry in bundle.entries().take(MAX_ENTRIES) {
+        let (id, payload) = (entry.id(), entry.payload());
+        assert!(payload.is_empty() || bytes[entry.offset() as usize..].starts_with(payload));
+        visit_id(id, entries.last().map_or(id, |&(previous, _)| previous));
+        entries.push((id, payload));
+    }
+    for form in [Form::Binary, Form::Text(Comment::Slashes)] {
+        write_and_read(&entries, form, bundle.alignment());
+    }
+}
+
+/// Reads the table alone and then the rest, without the check of the hash.
+fn visit_compressed(compressed: &CompressedBundle<'_>) {
+    let (mut decoder, mut buffer) = (decoder(), Vec::new());
+    let Some(mut reader) = sound(compressed.reader(&mut decoder)) else { return };
+    let rows = sound(Table::read(&mut reader, &mut buffer)).map(|table| table.rows().count());
+    if reader.extend(&mut buffer, u64::MAX).is_ok()
+        && let Some(bundle) = sound(Bundle::parse(&buffer))
+    {
+        assert!(rows.is_none_or(|rows| rows == bundle.entries().count()));
+        visit(&bundle);
+    }
+}
+
+fn visit_id(id: EntryId<'_>, other: EntryId<'_>) {
+    show((id, id.to_string(), id.kind(), id.is_host(), id.triple(), id.target_id(), id.target()));
+    assert!(id.matches(id) && id.conflicts_with(id));
+    assert_eq!(id.matches(other), other.matches(id));
+    assert_eq!(id.conflicts_with(other), other.conflicts_with(id));
+}
+
+/// Only the text form may refuse entries that were read; what is written reads back the same.
+fn write_and_read(entries: &[(EntryId<'_>, &[u8])], form: Form, alignment: u64) {
+    let mut writer = BundleWriter::new().with_form(form).with_alignment(alignment);
+    entries.iter().for_each(|&(id, payload)| writer.push(id, payload));
+    let Ok(written) = writer.to_vec() else { return assert_ne!(form, Form::Binary) };
+    assert_eq!(writer.size().unwrap(), written.len() as u64);
+    let reread = Bundle::parse(&written).unwrap();
+    assert_eq!((reread.form(), reread.as_bytes().len()), (form, written.len()));
+    assert!(reread.entries().map(|entry| (entry.id(), entry.payload())).eq(entries.to_vec()));
+}

@@ -1,0 +1,52 @@
+//! What the bodies for the GPU formats share.
+
+use std::borrow::Cow;
+use std::fmt::Debug;
+
+use offkit_core::{Decoder, Length, Limits, Result};
+use offkit_host::Found;
+
+/// Entries may all share one payload, which would make rewriting every one quadratic.
+pub(crate) const MAX_ENTRIES: usize = 16;
+
+/// A decoder whose limit a short input can reach.
+pub(crate) fn decoder() -> Decoder {
+    Decoder::new(Limits::default().with_max_expanded(1 << 18))
+}
+
+/// Runs the `Debug` implementation of `value`.
+pub(crate) fn show(value: impl Debug) {
+    std::hint::black_box(format!("{value:?}"));
+}
+
+/// The value, or else nothing after running the error's `Display` implementation.
+pub(crate) fn sound<T>(result: Result<T>) -> Option<T> {
+    result.map_err(|error| std::hint::black_box(error.to_string())).ok()
+}
+
+/// The end of the input as text, so that parsers of short strings gain from binary seeds too.
+pub(crate) fn trailing_text(data: &[u8]) -> Cow<'_, str> {
+    let end = &data[data.len().saturating_sub(96)..];
+    String::from_utf8_lossy(end.rsplit(|&byte| byte == 0).next().unwrap())
+}
+
+/// The length that a growing prefix of the sound `container` arrives at. It never reads past it.
+pub(crate) fn grown_len(container: &[u8], total_len: fn(&[u8]) -> Result<Length>) -> usize {
+    let mut len = 0;
+    // Each answer starts over, so a container of very many records is asked only so often.
+    for _ in 0..64 {
+        match total_len(&container[..len]).unwrap() {
+            Length::NeedMore(more) => len += usize::try_from(more).unwrap(),
+            Length::Total(_) => break,
+        }
+    }
+    match total_len(&container[..len]).unwrap() {
+        Length::Total(total) => total.try_into().unwrap(),
+        Length::NeedMore(_) => container.len(),
+    }
+}
+
+/// Checks that `bytes` are what `file` has at the place where they were found.
+pub(crate) fn assert_placed<T>(file: &[u8], found: &Found<'_, T>, bytes: &[u8]) {
+    assert!(std::ptr::eq(&file[found.offset as usize..][..bytes.len()], bytes));
+}
