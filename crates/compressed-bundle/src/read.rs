@@ -145,7 +145,12 @@ fn measure(data: &[u8], header: Header) -> Result<u64> {
         let mut decoder = Decoder::default();
         let mut reader = decoder.reader(stream)?;
         let mut discarded = [0; 4096];
-        while reader.read(&mut discarded)? != 0 {}
+        // A search charges a false start by its error's offset, so that tells how far this came.
+        let reached = |error: Error, consumed| {
+            error.with_offset(error.offset().max(header.len.saturating_add(consumed)))
+        };
+        while reader.read(&mut discarded).map_err(|error| reached(error, reader.consumed()))? != 0 {
+        }
         reader.consumed()
     };
     Ok(header.len.saturating_add(stream_len))

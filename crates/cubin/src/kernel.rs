@@ -97,10 +97,12 @@ impl<'data> Cubin<'data> {
                 budget.spend(section.size.get())?;
                 Attributes::of(&self.elf, section)
                     .try_for_each(|found| found.map(|found| kernel.apply(found)))?;
-                kernel.params.sort_unstable_by_key(|param| param.offset);
             } else if names.starts_with(section.name, b".nv.shared.") {
                 kernel.shared = section.size.get();
             }
+        }
+        for kernel in by_symbol.values_mut() {
+            kernel.params.sort_unstable_by_key(|param| param.offset);
         }
         Ok(by_symbol.into_values().collect())
     }

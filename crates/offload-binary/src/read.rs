@@ -10,10 +10,12 @@ use zerocopy::little_endian::U64;
 use crate::layout::{EntryHeader, Header, MAGIC};
 use crate::{ImageKind, OffloadKind};
 
-/// Real entries have two or three strings of a few dozen bytes. The bounds keep the time spent on
-/// an entry constant, however many entries share their strings.
+/// Real entries have two or three strings of a few dozen bytes.
 pub(crate) const MOST_STRINGS: u64 = 256;
 pub(crate) const LONGEST_STRING: u64 = 64 << 10;
+/// Entries can share their strings, so reading them all could take the square of a binary's size.
+/// Together they may read this many times that size.
+const MOST_REREADS: u64 = 32;
 
 /// An OffloadBinary whose bytes are all present.
 #[derive(Debug, Clone, Copy)]
@@ -60,10 +62,12 @@ impl<'data> OffloadBinary<'data> {
 
     /// Its entries; version 1 has exactly one. A damaged entry does not hide the next.
     pub fn entries(&self) -> Entries<'data> {
-        Entries { binary: *self, headers: self.entries.iter() }
+        let budget = (self.data.0.len() as u64).saturating_mul(MOST_REREADS);
+        Entries { binary: *self, headers: self.entries.iter(), budget }
     }
 
-    fn entry(&self, header: &'data EntryHeader) -> Result<Entry<'data>> {
+    /// Takes the bytes of strings that it reads off `budget`.
+    fn entry(&self, header: &'data EntryHeader, budget: &mut u64) -> Result<Entry<'data>> {
         let data = self.data.0;
         let words_per_string = if self.version == 1 { 2 } else { 3 };
         let (strings_at, count) = (header.strings_offset.get(), header.string_count.get());
@@ -77,7 +81,13 @@ impl<'data> OffloadBinary<'data> {
             "the string map",
         )?;
         let records = words.chunks_exact(words_per_string);
-        records.clone().try_for_each(|record| string_pair(data, record).map(drop))?;
+        for record in records.clone() {
+            let pair = string_pair(data, record);
+            let longest = LONGEST_STRING.min(data.len() as u64);
+            let read = pair.map_or(longest, |(key, value)| key.len().max(value.len()) as u64);
+            *budget = budget.saturating_sub(read.min(longest).max(1));
+            pair?;
+        }
         let image =
             wire::bytes(data, header.image_offset.get(), header.image_size.get(), "the image")?;
         Ok(Entry { header, image: Bytes(image), strings: Strings { data: self.data, records } })
@@ -120,13 +130,20 @@ fn string_pair<'data>(data: &'data [u8], record: &[U64]) -> Result<(&'data [u8],
 pub struct Entries<'data> {
     binary: OffloadBinary<'data>,
     headers: slice::Iter<'data, EntryHeader>,
+    budget: u64,
 }
 
 impl<'data> Iterator for Entries<'data> {
     type Item = Result<Entry<'data>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.headers.next().map(|header| self.binary.entry(header))
+        let header = self.headers.next()?;
+        if self.budget == 0 {
+            self.headers = [].iter();
+            let (offset, what) = (header.strings_offset.get(), "the sharing of strings");
+            return Some(Err(Error::limit_exceeded(offset, what, MOST_REREADS)));
+        }
+        Some(self.binary.entry(header, &mut self.budget))
     }
 }
 

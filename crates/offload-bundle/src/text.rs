@@ -58,39 +58,53 @@ pub(crate) fn measure(data: &[u8], comment: Comment) -> Result<u64> {
     Ok(if wire::tail(data, len).trim_ascii().is_empty() { data.len() as u64 } else { len })
 }
 
-/// The entry that starts at `offset`, if one does, and where it ends.
+/// The first entry from `offset` on, and where it ends. Like LLVM, this steps over other lines.
 pub(crate) fn entry_at(
     data: &[u8],
     offset: u64,
     comment: Comment,
 ) -> Result<Option<(Entry<'_>, u64)>> {
     let position = |rest: &[u8]| data.len().saturating_sub(rest.len()) as u64;
-    let Some(line) = after_start_marker(wire::tail(data, offset), comment) else { return Ok(None) };
+    let text = wire::tail(data, offset);
+    let line = after_start_marker(text, comment)
+        .or_else(|| markers(text, comment, START).next().map(|(_, line)| line));
+    let Some(line) = line else { return Ok(None) };
     let (id, body) = split_line(line);
     let is_crlf = id.ends_with(b"\r");
-    let id = id.trim_ascii();
+    let id = EntryId::new(id.trim_ascii());
 
-    // Only the marker with this ID ends the entry, since a payload may be a bundle itself.
-    for found in memmem::find_iter(body, END) {
-        let (before, marker) = body.split_at_checked(found).unwrap_or_default();
-        let (end_id, rest) = split_line(wire::tail(marker, END.len() as u64));
-        let payload = before
-            .strip_suffix(comment.as_str().as_bytes())
-            .and_then(|text| text.strip_suffix(b"\n"));
-        if let Some(payload) = payload.filter(|_| end_id.trim_ascii() == id) {
-            let payload = payload.strip_suffix(b"\r").filter(|_| is_crlf).unwrap_or(payload);
-            let entry =
-                Entry { id: EntryId::new(id), offset: position(body), payload: Bytes(payload) };
-            return Ok(Some((entry, position(rest))));
-        }
-    }
-    let needed = (body.len() as u64).saturating_add(1);
-    Err(Error::truncated(
-        position(body),
-        "a text entry with its end marker",
-        needed,
-        body.len() as u64,
-    ))
+    let Some((payload, rest)) = split_at_end(body, comment, id) else {
+        let (what, present) = ("a text entry with its end marker", body.len() as u64);
+        return Err(Error::truncated(position(body), what, present.saturating_add(1), present));
+    };
+    let payload = Bytes(payload.strip_suffix(b"\r").filter(|_| is_crlf).unwrap_or(payload));
+    Ok(Some((Entry { id, offset: position(body), payload }, position(rest))))
+}
+
+/// What precedes and follows the end marker of `id`. Those of other IDs do not count, since a
+/// payload may be a bundle itself.
+pub(crate) fn split_at_end<'data>(
+    text: &'data [u8],
+    comment: Comment,
+    id: EntryId<'_>,
+) -> Option<(&'data [u8], &'data [u8])> {
+    markers(text, comment, END).find_map(|(before, line)| {
+        let (found, rest) = split_line(line);
+        (found.trim_ascii() == id.as_bytes()).then_some((before, rest))
+    })
+}
+
+/// For each line that opens with `comment` and `word`: the text before its newline, and after `word`.
+fn markers<'data>(
+    text: &'data [u8],
+    comment: Comment,
+    word: &'static str,
+) -> impl Iterator<Item = (&'data [u8], &'data [u8])> {
+    memmem::find_iter(text, word).filter_map(move |at| {
+        let (before, marker) = text.split_at_checked(at)?;
+        let before = before.strip_suffix(comment.as_str().as_bytes())?.strip_suffix(b"\n")?;
+        Some((before, marker.get(word.len()..)?))
+    })
 }
 
 fn after_start_marker(text: &[u8], comment: Comment) -> Option<&[u8]> {

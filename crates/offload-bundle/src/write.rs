@@ -134,13 +134,14 @@ impl<'data> BundleWriter<'data> {
             if name.contains(&b'\n') || name.trim_ascii() != name {
                 return Err(refusal(format!("{id:?} cannot stand in a marker line")));
             }
-            let marker =
-                |word: &str| [b"\n", comment.as_str().as_bytes(), word.as_bytes(), name].concat();
             // Nothing is escaped, so such a payload would be read back cut short.
-            if memchr::memmem::find(payload, &marker(text::END)).is_some() {
+            if text::split_at_end(payload, comment, id).is_some() {
                 return Err(refusal(format!("the payload of {id} contains its own end marker")));
             }
-            let line = |word| Piece::Framing([marker(word).as_slice(), b"\n"].concat());
+            let opening = comment.as_str().as_bytes();
+            let line = |word: &str| {
+                Piece::Framing([b"\n", opening, word.as_bytes(), name, b"\n"].concat())
+            };
             pieces.extend([line(text::START), Piece::Payload(payload), line(text::END)]);
         }
         Ok(pieces)

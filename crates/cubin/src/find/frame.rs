@@ -38,7 +38,7 @@ impl<'data> Frame<'data> {
             offset.saturating_add(size.saturating_mul(count.into()))
         };
         Ok(Self {
-            data: Bytes(wire::bytes(data, 0, frame.measure()?, "the zstd frame")?),
+            data: Bytes(wire::head(data, frame.measure()?)),
             content_size: frame.content_size(),
             tables_end: end(header.shoff.get(), header.shnum.get(), 64).max(end(
                 header.phoff.get(),

@@ -68,9 +68,8 @@ impl<'a> Reader<'a> {
                 self.bound.check_end(self.produced)?;
                 self.ended = true;
             } else if step.read == 0 && step.written == 0 {
-                let present = self.stream.bytes.0.len() as u64;
-                let needed = present.saturating_add(1);
-                return Err(Error::truncated(self.stream.offset, "the stream", needed, present));
+                let end = self.stream.offset.saturating_add(self.stream.bytes.0.len() as u64);
+                return Err(Error::truncated(end, "the rest of the stream", 1, 0));
             }
         }
         Ok(filled)

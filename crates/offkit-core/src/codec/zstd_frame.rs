@@ -54,13 +54,15 @@ impl<'data> ZstdFrame<'data> {
         wire::bytes(self.data.0, 0, end, "the zstd frame")
     }
 
-    /// The frame's length, from a walk over its block headers.
+    /// The frame's length, from a walk over its block headers. All its bytes have to be present.
     pub fn measure(&self) -> Result<u64> {
         let (mut end, mut last) = (self.header_len, false);
         while !last {
             (end, last) = self.block(end)?;
         }
-        Ok(end.saturating_add(if self.has_checksum { 4 } else { 0 }))
+        let checksum_len = if self.has_checksum { 4 } else { 0 };
+        wire::bytes(self.data.0, end, checksum_len, "the zstd frame's checksum")?;
+        Ok(end.saturating_add(checksum_len))
     }
 
     /// The end of the block at `offset`, and whether it is the last.

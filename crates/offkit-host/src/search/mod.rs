@@ -125,6 +125,8 @@ impl<'data> Region<'data> {
 pub struct Search<'data, R> {
     recognizer: R,
     damage: Option<Error>,
+    /// Whether the file is device code in ELF form, whose damage a scan would pass over.
+    is_image: bool,
     regions: vec::IntoIter<Region<'data>>,
     current: Option<(Region<'data>, Pass<'data>)>,
 }
@@ -143,7 +145,8 @@ impl<'data, R: Recognizer<'data>> Search<'data, R> {
         } else {
             (alloc::vec![Region::whole(data)], None)
         };
-        Self { recognizer, damage, regions: regions.into_iter(), current: None }
+        let is_image = !is_host && Host::sniff(data);
+        Self { recognizer, damage, is_image, regions: regions.into_iter(), current: None }
     }
 
     fn scan_from(region: Region<'data>, start: usize) -> Pass<'data> {
@@ -176,7 +179,7 @@ impl<'data, R: Recognizer<'data>> Iterator for Search<'data, R> {
                 }
             }
             let region = self.regions.next()?;
-            let pass = if region.is_owned_by::<R>() {
+            let pass = if self.is_image || region.is_owned_by::<R>() {
                 Pass::Walk(Walk::new(region.data.0))
             } else {
                 Self::scan_from(region, 0)
