@@ -1,6 +1,7 @@
 //! The commands, a module each.
 
 mod art;
+mod bundle;
 mod cache;
 mod trace;
 
@@ -11,6 +12,9 @@ use crate::global::Global;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
+    /// Make, compress and open clang offload bundles
+    #[command(subcommand)]
+    Bundle(bundle::Bundle),
     /// Read and write AMD's OpenCL kernel cache
     #[command(subcommand)]
     Cache(cache::Cache),
@@ -25,6 +29,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, global: &Global) -> Result<Status> {
         match self {
+            Self::Bundle(command) => command.run(global),
             Self::Cache(command) => command.run(global),
             Self::Art(command) => command.run(global),
             Self::Trace(command) => command.run(global),

@@ -2,6 +2,7 @@
 #![allow(unreachable_pub)]
 
 mod art;
+mod bundle;
 mod cache;
 mod run;
 mod trace;
