@@ -16,6 +16,22 @@ pub(crate) struct Global {
     pub(crate) max_expanded: Option<u64>,
 }
 
+impl Global {
+    pub(crate) fn start_threads(&self) -> anyhow::Result<()> {
+        if let Some(jobs) = self.jobs {
+            rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
+        }
+        Ok(())
+    }
+
+    /// The library's options, with nothing filtered out.
+    pub(crate) fn options(&self) -> offkit::Options {
+        let limits = offkit::Limits::default();
+        let limits = limits.with_max_expanded(self.max_expanded.unwrap_or(limits.max_expanded));
+        offkit::Options::default().with_limits(limits)
+    }
+}
+
 /// Reads a byte count such as `4096`, `64K`, `1.5 GiB` or `2gb`. Every unit is a power of 1024.
 pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
     let typed = text.trim().to_ascii_lowercase();

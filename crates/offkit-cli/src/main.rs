@@ -4,6 +4,7 @@ mod commands;
 mod files;
 mod global;
 mod output;
+mod selection;
 
 use std::io;
 use std::process::ExitCode;
@@ -32,7 +33,8 @@ enum Status {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let status = cli.command.run(&cli.global).unwrap_or_else(|error| {
+    let outcome = cli.global.start_threads().and_then(|()| cli.command.run(&cli.global));
+    let status = outcome.unwrap_or_else(|error| {
         let io_error = error.root_cause().downcast_ref::<io::Error>();
         if io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return Status::Done;

@@ -1,3 +1,46 @@
 //! Find, extract, check and slim the GPU code in libraries, archives and wheels.
+//!
+//! Each question is one function from some [`Input`]s to a [`Report`]. Damage does not end the
+//! work: it becomes a [`Problem`] beside the results. Work runs on the current rayon pool, and the
+//! order of results does not depend on the number of threads.
+//!
+//! ```
+//! use nv_fatbin::{Compression, FatbinWriter, Kind, NewImage};
+//! use offkit::{Input, Options};
+//!
+//! let mut fatbin = FatbinWriter::new();
+//! fatbin.push(&NewImage::new(Kind::PTX, "sm_80".parse()?), b".version 7.0", Compression::Lz4)?;
+//! let bytes = fatbin.to_vec()?;
+//!
+//! // `Input::path` takes a library, an archive, a wheel or a folder.
+//! let report = offkit::list(&[Input::bytes("demo", &bytes)], &Options::default());
+//! assert_eq!(report.items[0].arch.as_deref(), Some("sm_80"));
+//! assert_eq!(offkit::select(&report.items, "H100".parse()?), [0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+pub mod check;
+mod context;
+pub mod extract;
 pub mod fs;
+mod image;
+mod input;
+pub mod kernels;
+mod list;
+mod names;
+mod options;
+mod report;
+mod survey;
+mod walk;
+
+pub use check::{check, select};
+pub use extract::extract;
+pub use gpu_target::{Driver, Gpu, Target, Vendor, Version};
+pub use image::{Container, Image, Kind};
+pub use input::Input;
+pub use kernels::kernels;
+pub use list::{list, verify, visit};
+pub use names::demangle;
+pub use offkit_core::{Compression, Limits};
+pub use options::{Options, Progress};
+pub use report::{Note, NoteKind, Origin, Problem, ProblemKind, Report};

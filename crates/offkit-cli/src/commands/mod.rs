@@ -3,7 +3,12 @@
 mod art;
 mod bundle;
 mod cache;
+mod check;
+mod extract;
+mod kernels;
+mod ls;
 mod trace;
+mod verify;
 
 use anyhow::Result;
 
@@ -12,6 +17,16 @@ use crate::global::Global;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
+    /// List the GPU code in libraries, archives, wheels and folders
+    Ls(ls::Ls),
+    /// Write each image to a file of its own
+    Extract(extract::Extract),
+    /// Decode every image, and check sizes and hashes
+    Verify(verify::Verify),
+    /// Show the registers, spills, memory and parameters of each kernel
+    Kernels(kernels::Kernels),
+    /// Tell whether the code will run on some GPUs
+    Check(check::Check),
     /// Make, compress and open clang offload bundles
     #[command(subcommand)]
     Bundle(bundle::Bundle),
@@ -29,6 +44,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, global: &Global) -> Result<Status> {
         match self {
+            Self::Ls(command) => command.run(global),
+            Self::Extract(command) => command.run(global),
+            Self::Verify(command) => command.run(global),
+            Self::Kernels(command) => command.run(global),
+            Self::Check(command) => command.run(global),
             Self::Bundle(command) => command.run(global),
             Self::Cache(command) => command.run(global),
             Self::Art(command) => command.run(global),

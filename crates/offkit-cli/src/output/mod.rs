@@ -2,12 +2,15 @@
 //!
 //! Names that come from input files are data: they are escaped on the way out.
 
+mod progress;
+pub(crate) mod report;
 mod table;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
+pub(crate) use progress::with_progress;
 pub(crate) use table::Table;
 
 /// Buffered standard output. Flush it, so that a write error is not lost.
@@ -44,7 +47,9 @@ fn tell(level: &str, message: impl Display) {
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_unsafe) {
+    let is_plain_ascii =
+        text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    if is_plain_ascii || !text.contains(is_unsafe) {
         return text.into();
     }
     let mut escaped = String::new();

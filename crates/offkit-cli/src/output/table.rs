@@ -33,9 +33,12 @@ impl Table {
         let cells = |column: usize| self.rows.iter().filter_map(move |row| row.get(column));
         let is_used = |&column: &usize| cells(column).skip(1).any(|cell| !cell.is_empty());
         let width = |column| cells(column).map(|cell| cell.chars().count()).max().unwrap_or(0);
+        // The last column may hold very long names, and needs no padding on its right.
+        let is_padded =
+            |column: usize| self.right_aligned[column] || column + 1 < self.right_aligned.len();
         let columns: Vec<_> = (0..self.right_aligned.len())
             .filter(|column| self.rows.len() == 1 || is_used(column))
-            .map(|column| (column, width(column)))
+            .map(|column| (column, if is_padded(column) { width(column) } else { 0 }))
             .collect();
 
         let mut line = String::new();
@@ -43,7 +46,7 @@ impl Table {
             line.clear();
             for &(column, width) in &columns {
                 let cell = row.get(column).map_or("", String::as_str);
-                let padding = " ".repeat(width - cell.chars().count());
+                let padding = " ".repeat(width - cell.chars().take(width).count());
                 let [first, second] =
                     if self.right_aligned[column] { [&padding, cell] } else { [cell, &padding] };
                 line.extend([first, second, "  "]);

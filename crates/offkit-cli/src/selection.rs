@@ -1,0 +1,92 @@
+//! The arguments that say which files and images a GPU command reads.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use offkit::{Gpu, Input, Kind, Options, Target};
+
+use crate::global::Global;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Paths {
+    /// Libraries, objects, archives, wheels, containers, images or folders; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Of the files in wheels, archives and folders, read only those that match; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    member: Vec<String>,
+}
+
+impl Paths {
+    pub(crate) fn inputs(&self) -> Result<Vec<Input<'static>>> {
+        let input =
+            |path: &PathBuf| Input::path_or_uri(path).with_context(|| path.display().to_string());
+        self.paths.iter().map(input).collect()
+    }
+
+    pub(crate) fn options(&self, global: &Global) -> Result<Options> {
+        let narrow = |options: Options, glob: &String| {
+            options.with_member(glob).with_context(|| format!("--member {glob}"))
+        };
+        self.member.iter().try_fold(global.options(), narrow)
+    }
+
+    /// The paths as they were typed.
+    pub(crate) fn typed(&self) -> &[PathBuf] {
+        &self.paths
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Selection {
+    #[command(flatten)]
+    pub(crate) paths: Paths,
+    /// Only these architectures, such as `sm_90,gfx90a`; `sm_90` takes in `sm_90a`
+    #[arg(long, value_name = "LIST", value_parser = parse_targets)]
+    arch: Vec<List<Target>>,
+    /// Only these kinds, such as `cubin,ptx,code-object`
+    #[arg(long, value_name = "LIST", value_parser = parse_kinds)]
+    kind: Vec<List<Kind>>,
+}
+
+impl Selection {
+    pub(crate) fn options(&self, global: &Global) -> Result<Options> {
+        Ok(self
+            .paths
+            .options(global)?
+            .with_targets(List::join(&self.arch))
+            .with_kinds(List::join(&self.kind)))
+    }
+}
+
+/// The items of one occurrence of a flag. The flag may be repeated.
+#[derive(Debug, Clone)]
+pub(crate) struct List<T>(Vec<T>);
+
+impl<T: Copy> List<T> {
+    pub(crate) fn join(lists: &[Self]) -> impl Iterator<Item = T> {
+        lists.iter().flat_map(|list| list.0.iter().copied())
+    }
+}
+
+fn parse_targets(text: &str) -> Result<List<Target>> {
+    Ok(List(Target::parse_list(text)?))
+}
+
+pub(crate) fn parse_gpus(text: &str) -> Result<List<Gpu>> {
+    Ok(List(Gpu::parse_list(text)?))
+}
+
+fn parse_kinds(text: &str) -> Result<List<Kind>> {
+    let expected = || {
+        let names: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
+        format!("the kinds are {}", names.join(", "))
+    };
+    let kind = |word: &str| {
+        let name = word.to_ascii_lowercase().replace('_', "-");
+        Kind::ALL.iter().copied().find(|kind| kind.name() == name).with_context(expected)
+    };
+    let words = text.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}'));
+    let kinds: Vec<_> = words.filter(|word| !word.is_empty()).map(kind).collect::<Result<_>>()?;
+    Some(List(kinds)).filter(|kinds| !kinds.0.is_empty()).with_context(expected)
+}

@@ -1,0 +1,108 @@
+//! What a verdict needs to know from inside images, decoding no more of them than it must.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use amdgpu_object::CodeObject;
+use cubin::{Cubin, Ptx};
+use offkit_core::Result;
+
+use crate::survey::{Module, Survey};
+use crate::walk::Unit;
+use crate::{Image, Kind, Problem, Target};
+
+/// The facts about the images of one file, by module and index.
+#[derive(Default)]
+pub(super) struct Facts {
+    images: HashMap<(usize, usize), ImageFacts>,
+    pub(super) problems: Vec<Problem>,
+}
+
+#[derive(Default)]
+struct ImageFacts {
+    /// `None` if the image could not be read.
+    kernels: Option<Vec<Arc<str>>>,
+    /// What a cubin says about itself, which can be stricter than its entry.
+    own_target: Option<Target>,
+}
+
+impl Facts {
+    /// Reads the `wanted` images that have not been read yet.
+    pub(super) fn read<'a>(
+        &mut self,
+        unit: &Unit<'_>,
+        survey: &Survey<'_>,
+        wanted: impl Iterator<Item = &'a Image>,
+    ) {
+        let unread = wanted
+            .filter(|image| is_readable(image))
+            .map(key)
+            .filter(|key| !self.images.contains_key(key));
+        let unread: HashSet<_> = unread.collect();
+        let report = survey.decode(
+            unit,
+            |image| unread.contains(&key(image)),
+            |image, bytes| {
+                Ok((key(image), ImageFacts::read(image.kind, bytes.unwrap_or_default())?))
+            },
+        );
+        self.images.extend(unread.into_iter().map(|key| (key, ImageFacts::default())));
+        self.images.extend(report.items);
+        self.problems.extend(report.problems);
+    }
+
+    /// The kernels of the images of `module` that have been read.
+    pub(super) fn kernels<'a>(
+        &'a self,
+        module: &'a Module<'_>,
+    ) -> impl Iterator<Item = &'a Arc<str>> {
+        module.images.iter().flat_map(|image| self.kernels_of(image).unwrap_or_default())
+    }
+
+    pub(super) fn kernels_of(&self, image: &Image) -> Option<&[Arc<str>]> {
+        self.images.get(&key(image))?.kernels.as_deref()
+    }
+
+    /// A module of which nothing can be read is taken to have kernels.
+    pub(super) fn has_kernels(&self, module: &Module<'_>) -> bool {
+        self.kernels(module).next().is_some()
+            || module.images.iter().all(|image| self.kernels_of(image).is_none())
+    }
+
+    pub(super) fn own_target(&self, image: &Image) -> Option<Target> {
+        self.images.get(&key(image))?.own_target
+    }
+
+    /// Whether reading `image` was tried and failed.
+    pub(super) fn is_damaged(&self, image: &Image) -> bool {
+        self.images.get(&key(image)).is_some_and(|facts| facts.kernels.is_none())
+    }
+}
+
+impl ImageFacts {
+    fn read(kind: Kind, bytes: &[u8]) -> Result<Self> {
+        let mut own_target = None;
+        let names: Vec<_> = match kind {
+            Kind::Cubin => {
+                let cubin = Cubin::parse(bytes)?;
+                own_target = Some(cubin.target().into());
+                cubin.kernels()?.iter().map(|kernel| kernel.name).collect()
+            }
+            Kind::CodeObject => {
+                CodeObject::parse(bytes)?.kernels()?.iter().map(|kernel| kernel.name).collect()
+            }
+            _ => Ptx::parse(bytes)?.kernel_names().collect(),
+        };
+        let kernels = names.into_iter().map(|name| String::from_utf8_lossy(name).into()).collect();
+        Ok(Self { kernels: Some(kernels), own_target })
+    }
+}
+
+pub(super) fn is_readable(image: &Image) -> bool {
+    !image.is_opaque
+        && matches!(image.kind, Kind::Cubin | Kind::CodeObject | Kind::Ptx | Kind::RelocPtx)
+}
+
+fn key(image: &Image) -> (usize, usize) {
+    (image.module, image.index)
+}

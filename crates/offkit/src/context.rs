@@ -1,0 +1,43 @@
+//! What the threads of one call share.
+
+use std::sync::{Mutex, PoisonError};
+
+use offkit_core::Decoder;
+
+use crate::Options;
+
+pub(crate) struct Context<'a> {
+    pub(crate) options: &'a Options,
+    /// Whether the checksums of stored zip members are read, which listing has no need of.
+    pub(crate) checks_stored_members: bool,
+    workspaces: Mutex<Vec<Workspace>>,
+}
+
+/// Codec state and a buffer, reused because fresh pages cost about as much as decoding into them.
+pub(crate) struct Workspace {
+    pub(crate) decoder: Decoder,
+    pub(crate) buffer: Vec<u8>,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(options: &'a Options) -> Self {
+        Self { options, checks_stored_members: false, workspaces: Mutex::default() }
+    }
+
+    /// A context for work that vouches for the bytes that it yields.
+    pub(crate) fn thorough(options: &'a Options) -> Self {
+        Self { checks_stored_members: true, ..Self::new(options) }
+    }
+
+    pub(crate) fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
+        let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
+        let reused = idle().pop();
+        let mut workspace = reused.unwrap_or_else(|| Workspace {
+            decoder: Decoder::new(self.options.limits),
+            buffer: Vec::new(),
+        });
+        let value = work(&mut workspace);
+        idle().push(workspace);
+        value
+    }
+}

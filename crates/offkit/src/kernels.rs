@@ -1,0 +1,174 @@
+//! Kernels and their resources, for both vendors.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use amdgpu_object::CodeObject;
+use cubin::{Cubin, Ptx};
+use offkit_core::Result;
+
+use crate::context::Context;
+use crate::survey::Survey;
+use crate::{Container, Image, Input, Kind, Options, Report, names, walk};
+
+/// One kernel in one image. What the image does not say is `None`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The image that defines it.
+    pub image: Arc<Image>,
+    /// Its mangled name.
+    pub name: Arc<str>,
+    /// Its name as the source spells it.
+    pub demangled: Arc<str>,
+    /// The bytes of its code.
+    pub code_size: Option<u64>,
+    /// Registers for each thread; VGPRs on AMD.
+    pub registers: Option<u32>,
+    /// SGPRs, on AMD.
+    pub scalar_registers: Option<u32>,
+    /// Static shared memory or LDS, in bytes.
+    pub shared: Option<u64>,
+    /// Stack or scratch for each thread, in bytes.
+    pub stack: Option<u32>,
+    /// On NVIDIA, instructions that store or reload a spill. On AMD, spilled VGPRs and SGPRs.
+    pub spills: Option<u32>,
+    /// The most threads in a block that it was built for.
+    pub max_threads: Option<u32>,
+    /// The parameters that its source names.
+    pub params: Option<Vec<Param>>,
+}
+
+/// A parameter of a [`Kernel`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Param {
+    /// Where it starts in the parameter block.
+    pub offset: u32,
+    /// Its size in bytes.
+    pub size: u32,
+}
+
+/// The kernels of the cubins and code objects of `inputs`.
+///
+/// PTX names its kernels but not their resources, so it is read only where it lies loose or where
+/// `options` ask for its kind.
+pub fn kernels(inputs: &[Input<'_>], options: &Options) -> Report<Kernel> {
+    let names = Names::default();
+    let is_wanted = |image: &Image| {
+        let is_asked_for =
+            options.kinds.contains(&image.kind) || image.container == Container::None;
+        options.wants(image)
+            && (matches!(image.kind, Kind::Cubin | Kind::CodeObject) || is_asked_for)
+    };
+    walk::files(&Context::new(options), inputs, |unit| {
+        let survey = Survey::of(unit);
+        let mut report = survey.report(unit);
+        report
+            .append(survey.decode(unit, is_wanted, |image, bytes| of_image(image, bytes, &names)));
+        report.map(|images| images.into_iter().flatten().flatten().collect())
+    })
+}
+
+/// The kernels of one image; `None` if its kind does not tell them.
+pub(crate) fn of_image(
+    image: &Image,
+    bytes: Option<&[u8]>,
+    names: &Names,
+) -> Result<Option<Vec<Kernel>>> {
+    let Some(bytes) = bytes else { return Ok(None) };
+    let shared_image = Arc::new(image.clone());
+    let named = |name: &[u8]| {
+        let (name, demangled) = names.get(name);
+        Kernel {
+            image: Arc::clone(&shared_image),
+            name,
+            demangled,
+            code_size: None,
+            registers: None,
+            scalar_registers: None,
+            shared: None,
+            stack: None,
+            spills: None,
+            max_threads: None,
+            params: None,
+        }
+    };
+    Ok(Some(match image.kind {
+        Kind::Cubin => Cubin::parse(bytes)?
+            .kernels()?
+            .iter()
+            .map(|kernel| of_nvidia(kernel, named(kernel.name)))
+            .collect(),
+        Kind::CodeObject => CodeObject::parse(bytes)?
+            .kernels()?
+            .iter()
+            .map(|kernel| of_amd(kernel, named(kernel.name)))
+            .collect(),
+        Kind::Ptx | Kind::RelocPtx => Ptx::parse(bytes)?.kernel_names().map(named).collect(),
+        _ => return Ok(None),
+    }))
+}
+
+fn of_nvidia(kernel: &cubin::Kernel<'_>, named: Kernel) -> Kernel {
+    Kernel {
+        code_size: Some(kernel.code_size),
+        registers: Some(kernel.registers),
+        shared: Some(kernel.shared),
+        stack: kernel.stack,
+        spills: kernel.spills,
+        max_threads: kernel
+            .launch_bounds
+            .map(|bounds| bounds.into_iter().fold(1, u32::saturating_mul)),
+        params: Some(
+            kernel
+                .params
+                .iter()
+                .map(|param| Param { offset: param.offset, size: param.size })
+                .collect(),
+        ),
+        ..named
+    }
+}
+
+fn of_amd(kernel: &amdgpu_object::Kernel<'_>, named: Kernel) -> Kernel {
+    let params = kernel.params.iter().filter(|param| !param.is_hidden);
+    Kernel {
+        code_size: kernel.code_size,
+        registers: kernel.vector_registers,
+        scalar_registers: kernel.scalar_registers,
+        shared: kernel.shared.map(u64::from),
+        stack: kernel.stack,
+        spills: kernel
+            .vector_spills
+            .into_iter()
+            .chain(kernel.scalar_spills)
+            .reduce(u32::saturating_add),
+        max_threads: kernel.max_threads,
+        params: Some(
+            params.map(|param| Param { offset: param.offset, size: param.size }).collect(),
+        ),
+        ..named
+    }
+}
+
+/// Each name and its demangled form, made once although every architecture repeats it.
+#[derive(Default)]
+pub(crate) struct Names(Mutex<HashMap<Arc<str>, Arc<OnceLock<Arc<str>>>>>);
+
+impl Names {
+    fn get(&self, name: &[u8]) -> (Arc<str>, Arc<str>) {
+        let name = String::from_utf8_lossy(name);
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (name, demangled) = match known.get_key_value(&*name) {
+            Some((name, demangled)) => (Arc::clone(name), Arc::clone(demangled)),
+            None => {
+                let name = Arc::<str>::from(name);
+                (Arc::clone(&name), Arc::clone(known.entry(name).or_default()))
+            }
+        };
+        drop(known);
+        let demangled = Arc::clone(demangled.get_or_init(|| names::demangle(&name).into()));
+        (name, demangled)
+    }
+}

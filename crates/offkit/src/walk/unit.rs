@@ -1,0 +1,102 @@
+//! The bytes of one file or member, and how they were reached.
+
+use std::sync::atomic::AtomicBool;
+
+use offkit_core::{Error, Result};
+
+use crate::context::Context;
+use crate::fs::InputFile;
+use crate::{Origin, Problem};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// The caller named it, so it is an error if it is of another format.
+    Named,
+    /// It lies in a folder, zip or archive.
+    Found,
+    /// A URI names these very bytes as an image.
+    Range,
+}
+
+#[derive(Clone)]
+pub(crate) struct Unit<'a> {
+    pub(crate) context: &'a Context<'a>,
+    pub(crate) origin: Origin,
+    /// A portable file name that no other unit of the walk has.
+    pub(crate) label: String,
+    pub(crate) data: &'a [u8],
+    /// Where `data` starts in the file or zip member; reported offsets include it.
+    pub(crate) base: u64,
+    pub(crate) backing: Option<&'a InputFile>,
+    pub(crate) reach: Reach,
+    /// Whether reported offsets are places in the file at `origin`.
+    pub(crate) is_on_disk: bool,
+    /// Whether the member filter lets it through.
+    pub(crate) is_wanted: bool,
+    /// What it takes in a zip.
+    pub(crate) zipped_size: Option<u64>,
+    /// How many containers lie around it.
+    pub(crate) depth: u32,
+    /// The most that a zip member in it may expand to.
+    pub(crate) allowance: u64,
+    /// Set once device code turns up in the input that it belongs to.
+    pub(crate) has_code: &'a AtomicBool,
+}
+
+impl<'a> Unit<'a> {
+    /// Drops `part` from resident memory, if it lies in a mapped file.
+    pub(crate) fn release(&self, part: &[u8]) {
+        if let Some(file) = self.backing {
+            file.release(part);
+        }
+    }
+
+    /// Where `part`, which was borrowed from `data`, starts in it.
+    pub(crate) fn offset_of(&self, part: &[u8]) -> usize {
+        part.as_ptr().addr().wrapping_sub(self.data.as_ptr().addr()).min(self.data.len())
+    }
+
+    /// The problem for an error whose offset counts from the start of `data`.
+    pub(crate) fn problem(&self, error: Error) -> Problem {
+        Problem::of_error(&self.origin, error.at(self.base))
+    }
+
+    /// Fails if a container may not be opened inside `depth` others.
+    pub(crate) fn check_depth(&self, depth: u32) -> Result<()> {
+        let limit = self.context.options.limits.max_depth;
+        if depth < limit {
+            Ok(())
+        } else {
+            Err(Error::limit_exceeded(0, "the nesting depth of the container", limit.into()))
+        }
+    }
+
+    pub(super) fn member(&self, name: &str, label: String, data: &'a [u8]) -> Self {
+        // A filter picks among the members of a named file, but takes a matching member whole.
+        let is_picked_whole = self.is_wanted && self.reach == Reach::Found;
+        Self {
+            origin: self.origin.of_member(name),
+            label,
+            data,
+            reach: Reach::Found,
+            is_wanted: is_picked_whole || self.context.options.wants_member(name),
+            depth: self.depth + 1,
+            ..*self
+        }
+    }
+
+    pub(super) fn allowance_for(&self, part: &[u8]) -> u64 {
+        share(self.allowance, part.len() as u64, self.data.len() as u64)
+    }
+
+    /// What `size` of its bytes take in the zip, if they compress like the rest.
+    pub(crate) fn zipped_share(&self, size: u64) -> Option<u64> {
+        self.zipped_size.map(|zipped| share(zipped, size, self.data.len() as u64))
+    }
+}
+
+/// The fraction `part / whole` of `amount`, rounded down.
+pub(crate) fn share(amount: u64, part: u64, whole: u64) -> u64 {
+    let exact = (u128::from(amount) * u128::from(part)).checked_div(whole.into());
+    exact.and_then(|exact| exact.try_into().ok()).unwrap_or(amount)
+}
