@@ -12,6 +12,7 @@ pub mod fatbin;
 pub mod host;
 pub mod kernel_cache;
 pub mod offload_binary;
+pub mod search;
 pub mod trace;
 
 mod common;
@@ -39,5 +40,6 @@ pub const TARGETS: &[Target] = &[
     Target { name: "host", seeds: &["cuda", "offload"], run: host::run },
     Target { name: "kernel_cache", seeds: &["kernel-cache"], run: kernel_cache::run },
     Target { name: "offload_binary", seeds: &["offload"], run: offload_binary::run },
+    Target { name: "search", seeds: &["cuda", "offload", "packed"], run: search::run },
     Target { name: "trace", seeds: &["trace"], run: trace::run },
 ];

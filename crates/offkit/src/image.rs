@@ -171,14 +171,20 @@ impl Kind {
 
     pub(crate) fn sniff(payload: &[u8]) -> Self {
         let start = offkit_core::wire::head(payload, Self::SNIFFED_LEN);
-        let is_text = |byte: &u8| !byte.is_ascii_control() || byte.is_ascii_whitespace();
+        let is_text = || {
+            // The cut may fall inside a character.
+            let is_utf8 =
+                str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none());
+            is_utf8
+                && start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
+        };
         match start {
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
             [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => Self::Spirv,
             _ if CodeObject::sniff(start) => Self::CodeObject,
             _ if Cubin::sniff(start) => Self::Cubin,
             _ if Ptx::sniff(payload) => Self::Ptx,
-            [_, ..] if start.iter().all(is_text) => Self::Text,
+            [_, ..] if is_text() => Self::Text,
             _ => Self::Other,
         }
     }

@@ -4,5 +4,10 @@
 mod art;
 mod bundle;
 mod cache;
+mod check;
+mod damage;
+mod extract;
+mod kernels;
+mod ls;
 mod run;
 mod trace;

@@ -52,3 +52,30 @@ impl Run {
         serde_json::from_str(&self.stdout).unwrap()
     }
 }
+
+/// The values of `field` in the rows of a JSON array, as text.
+pub fn column(rows: &serde_json::Value, field: &str) -> Vec<String> {
+    let text = |value: &serde_json::Value| value.as_str().map_or(value.to_string(), str::to_owned);
+    rows.as_array().unwrap().iter().map(|row| text(&row[field])).collect()
+}
+
+/// A scratch folder, removed when it is dropped.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Writes a file, and gives its path.
+    pub fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> std::path::PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        path
+    }
+}

@@ -1,0 +1,121 @@
+//! `offkit check` and its baselines.
+
+use offkit_testdata::{path, read};
+
+use crate::run::{Scratch, column, offkit};
+
+/// Each result as `verdict native/jit/missing`.
+fn verdicts(sample: &str, gpus: &str) -> Vec<String> {
+    let report = offkit!("check", path(sample), "--gpu", gpus, "--json").json();
+    let summary = |row: &serde_json::Value| {
+        format!(
+            "{} {}/{}/{}",
+            row["verdict"].as_str().unwrap(),
+            row["native"],
+            row["jit"],
+            row["missing"]
+        )
+    };
+    report["results"].as_array().unwrap().iter().map(summary).collect()
+}
+
+#[test]
+fn each_module_is_judged_alone() {
+    // The third module has no kernel, and only the first has PTX.
+    let expected = ["none 0/0/2", "partial 0/1/1", "full 2/0/0", "full 1/1/0", "partial 1/0/1"];
+    assert_eq!(verdicts("cuda/libmulti.so", "V100; T4; RTX 4090; h100; 12.0"), expected);
+    let report =
+        offkit!("check", path("cuda/libmulti.so"), "--gpu", "sm_120", "--json").exits(1).json();
+    assert_eq!(report["results"][0]["reasons"][0], "1 module: built only for sm_80, sm_90a");
+    assert_eq!(report["results"][0]["missing_kernels"][0], "fill");
+    offkit!("check", path("cuda/libmulti.so"), "--gpu", "A100", "--gpu", "H100")
+        .exits(0)
+        .says("full (1 JIT)");
+}
+
+#[test]
+fn suffixes_narrow_where_code_runs() {
+    let expected = ["full 1/0/0", "full 1/0/0", "none 0/0/1", "full 1/0/0", "full 0/1/0"];
+    assert_eq!(verdicts("cuda/suffixes.fatbin", "90 103 110 120 121"), expected);
+}
+
+#[test]
+fn amd_features_generic_targets_and_spirv() {
+    let expected = ["full 3/0/0", "full 3/0/0", "none 0/0/3", "none 0/0/3"];
+    assert_eq!(
+        verdicts("offload/multi-ccob.so", "gfx90a gfx90a:sramecc+:xnack+ gfx90a:xnack- MI300X"),
+        expected
+    );
+    assert_eq!(
+        verdicts("offload/plain-spirv-generic.hipfb", "gfx1151 gfx1201"),
+        ["full 1/0/0", "full 0/1/0"]
+    );
+    assert_eq!(
+        verdicts("offload/offloadbinary-hip.o", "gfx1100 gfx942"),
+        ["full 1/0/0", "none 0/0/1"]
+    );
+}
+
+#[test]
+fn what_the_bytes_cannot_tell_is_unknown() {
+    assert_eq!(verdicts("offload/kpack-imitation.so", "gfx942 sm_90"), ["unknown 0/0/0"]);
+    assert_eq!(verdicts("cuda/lto.fatbin", "sm_90"), ["unknown 0/0/0"]);
+    assert_eq!(verdicts("cuda/librdc.so", "sm_90 sm_120"), ["full 1/0/0", "unknown 0/0/0"]);
+    // Its entry says sm_100, but its cubin says sm_100a, which leaves only Tile IR for sm_103.
+    assert_eq!(verdicts("cuda/tile.o", "sm_100 sm_103"), ["full 1/0/0", "unknown 0/0/0"]);
+}
+
+#[test]
+fn relocatable_and_loose_code_counts_only_when_alone() {
+    assert_eq!(verdicts("cuda/rdc.o", "sm_120"), ["full 0/1/0"]);
+    assert_eq!(verdicts("cuda/cubin-section.o", "sm_86 sm_90"), ["full 1/0/0", "none 0/0/1"]);
+    let report =
+        offkit!("check", path("cuda/libbin2c.so"), "--gpu", "sm_120", "--json").exits(0).json();
+    assert_eq!(column(&report["results"], "loose"), ["2"]);
+}
+
+#[test]
+fn a_gpu_without_results_fails_the_gate() {
+    offkit!("check", path("cuda/libmulti.so"), "--gpu", "sm_80,gfx90a")
+        .exits(1)
+        .says("no result for gfx90a");
+    offkit!("check", path("packed/demo.whl"), "--gpu", "sm_120").exits(1);
+    offkit!("check", path("packed/demo.whl"), "--gpu", "sm_120", "--member", "*.bin").exits(0);
+    offkit!("check", path("cuda/libmulti.so"), "--gpu", "Voodoo 2").exits(2).says("not a GPU");
+}
+
+#[test]
+fn old_drivers_lack_zstd_and_new_ptx() {
+    let check = |name: &str, gpu: &str, driver: &str| {
+        offkit!("check", path(name), "--gpu", gpu, "--driver", driver)
+    };
+    check("cuda/zstd.fatbin", "sm_80", "550.54.15").exits(0);
+    check("cuda/zstd.fatbin", "sm_80", "535").exits(1).says("needs driver 550");
+    check("cuda/cuda121.fatbin", "sm_90", "12.1").exits(0);
+    check("cuda/cuda121.fatbin", "sm_90", "525").exits(1).says("needs driver 530");
+}
+
+#[test]
+fn a_baseline_fails_only_on_lost_cover() {
+    let scratch = Scratch::new();
+    let (baseline, gpus) = (scratch.path("baseline.json"), "sm_80 sm_120");
+    let build = |version: &str, parts: &[&str]| {
+        scratch.file(&format!("lib-{version}.so"), parts.iter().flat_map(read).collect::<Vec<_>>())
+    };
+    let (wide, narrow) = ("cuda/zstd.fatbin", "cuda/suffixes.fatbin");
+    offkit!("check", build("1.0", &[wide, narrow]), "--gpu", gpus, "--write-baseline", baseline)
+        .exits(0)
+        .says("partial");
+    let gate = |file| offkit!("check", file, "--gpu", gpus, "--baseline", baseline);
+    gate(build("1.1", &[wide, narrow])).exits(0).says("No cover lost");
+    gate(build("1.2", &[wide, "cuda/debug.fatbin"])).exits(0);
+    gate(build("1.3", &[narrow])).exits(1).says("was partial, and is now none");
+
+    let edited =
+        format!("\u{feff}{}", String::from_utf8(read(&baseline)).unwrap().replace('\n', "\r\n"));
+    scratch.file("baseline.json", &edited);
+    gate(build("1.1", &[wide, narrow])).exits(0);
+    scratch
+        .file("baseline.json", edited.replace("\"offkit_baseline\": 1", "\"offkit_baseline\": 2"));
+    gate(build("1.1", &[wide, narrow])).exits(2).says("newer offkit");
+}
