@@ -15,7 +15,7 @@ use crate::header::{Layout, MAGIC, METHODS, Start};
 /// The settings for compressing a bundle. The defaults are LLVM's: version 3, and zstd at level 3
 /// with long-distance matching.
 ///
-/// The decoded bytes equal LLVM's; the compressed ones do only with the same libzstd.
+/// The decoded bytes equal LLVM's; the compressed ones may differ.
 #[derive(Debug, Clone, Copy)]
 pub struct CompressedBundleWriter {
     version: u16,
