@@ -1,9 +1,15 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
+mod bench;
+mod big_bundle;
 mod cache_stress;
+mod corpus;
 mod fuzz;
 mod interop;
+mod limits;
+mod measure;
 mod paged_check;
+mod peers;
 mod roundtrip;
 mod workspace;
 
@@ -13,12 +19,22 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 #[command(name = "cargo xtask", about = "Development tasks of offkit")]
 enum Task {
+    /// Time offkit beside the vendors' tools on real libraries
+    Bench(bench::Bench),
+    /// Round-trip a bundle of more than 4 GiB in less than 1 GiB of memory
+    BigBundle,
     /// Use one kernel cache from eight processes while killing them at random
     CacheStress(cache_stress::CacheStress),
+    /// Download real libraries, and check counts, digests, kernels and memory
+    Corpus(corpus::Corpus),
     /// Run the fuzz targets, seeded with the samples
     Fuzz(fuzz::Fuzz),
-    /// Have the vendors' own code read what offkit writes
-    Interop,
+    /// Have the vendors' own code read what offkit writes, and the other way round
+    Interop(interop::Interop),
+    /// Check that hostile input ends quickly and clearly, with memory capped
+    Limits,
+    #[command(hide = true)]
+    Measure(measure::Measure),
     /// Read a sparse 64 GiB file at random within a 256 MiB budget
     PagedCheck(paged_check::PagedCheck),
     /// Run the property tests of every format, with more or other cases
@@ -27,9 +43,14 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Bench(task) => task.run(),
+        Task::BigBundle => big_bundle::run(),
         Task::CacheStress(task) => task.run(),
+        Task::Corpus(task) => task.run(),
         Task::Fuzz(task) => task.run(),
-        Task::Interop => interop::run(),
+        Task::Interop(task) => task.run(),
+        Task::Limits => limits::run(),
+        Task::Measure(task) => task.run(),
         Task::PagedCheck(task) => task.run(),
         Task::Roundtrip(task) => task.run(),
     }

@@ -1,0 +1,123 @@
+//! The jobs, their peers and their targets.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Match, Row, bundle};
+use crate::corpus::Library;
+use crate::peers;
+
+pub(super) const ROWS: &[Row] = &[
+    Row {
+        job: "`ls` libcublas",
+        peer: "`cuobjdump -lelf`",
+        target: 50.0,
+        prepare: |_| beside_cuobjdump("cublas", "ls input", "-lelf input"),
+    },
+    Row {
+        job: "`ls` libcublasLt",
+        peer: "`cuobjdump -lelf`",
+        target: 25.0,
+        prepare: |_| beside_cuobjdump("cublaslt", "ls input", "-lelf input"),
+    },
+    Row {
+        job: "`ls` librocsparse",
+        peer: "`llvm-readobj --offloading`",
+        target: 20.0,
+        prepare: |_| beside_llvm("ls input", "llvm-readobj"),
+    },
+    Row {
+        job: "`ls` onnxruntime wheel",
+        peer: "`unzip`",
+        target: 2.0,
+        prepare: |_| {
+            Ok(Match::new(path("onnxruntime")?, "ls input", Command::new("unzip"), "-q input"))
+        },
+    },
+    Row {
+        job: "`extract --kind cubin` libcublas",
+        peer: "`cuobjdump -xelf all`",
+        target: 4.0,
+        prepare: |_| {
+            beside_cuobjdump("cublas", "extract input --kind cubin -o output", "-xelf all input")
+        },
+    },
+    Row {
+        job: "`extract --kind cubin --arch sm_90` libcublas",
+        peer: "`cuobjdump -xelf sm_90`",
+        target: 8.0,
+        prepare: |_| {
+            let ours = "extract input --kind cubin --arch sm_90 -o output";
+            beside_cuobjdump("cublas", ours, "-xelf sm_90 input")
+        },
+    },
+    Row {
+        job: "`extract` librocsparse",
+        peer: "`llvm-objdump --offloading`",
+        target: 2.5,
+        prepare: |_| beside_llvm("extract input -o output", "llvm-objdump"),
+    },
+    Row {
+        job: "`kernels` libcublas",
+        peer: "`cuobjdump -res-usage`",
+        target: 5.0,
+        prepare: |_| beside_cuobjdump("cublas", "kernels input", "-res-usage input"),
+    },
+    Row {
+        job: "`size --by kernel` onnxruntime's CUDA library",
+        peer: "`cubloaty`",
+        target: 5.0,
+        prepare: |_| {
+            let input =
+                Library::named("onnxruntime")?.unpack("libonnxruntime_providers_cuda.so")?;
+            Ok(Match::new(input, "size input --by kernel", peers::cubloaty()?, "input"))
+        },
+    },
+    Row {
+        job: "`slim --compact --keep gfx90a` librocsparse",
+        peer: "`cp`",
+        target: 0.5,
+        prepare: |_| {
+            let ours = "slim input --compact --keep gfx90a -o output";
+            Ok(Match::new(path("rocsparse")?, ours, Command::new("cp"), "input output"))
+        },
+    },
+    Row {
+        job: "`bundle create --compress` CuPy's 149 MB bundle",
+        peer: "`clang-offload-bundler --compress`",
+        target: 1.5,
+        prepare: bundle::create,
+    },
+    Row {
+        job: "`bundle compress` CuPy's 149 MB bundle",
+        peer: "`clang-offload-bundler --compress`",
+        target: 1.5,
+        prepare: bundle::compress,
+    },
+    Row {
+        job: "`bundle ls` the same, compressed",
+        peer: "`clang-offload-bundler --list`",
+        target: 20.0,
+        prepare: bundle::list,
+    },
+    Row {
+        job: "`bundle get` all its entries, hash checked",
+        peer: "`clang-offload-bundler --unbundle`",
+        target: 1.0,
+        prepare: bundle::unpack,
+    },
+];
+
+fn path(library: &str) -> Result<PathBuf> {
+    Library::named(library)?.path()
+}
+
+fn beside_cuobjdump(library: &str, ours: &str, theirs: &str) -> Result<Match> {
+    Ok(Match::new(path(library)?, ours, peers::cuda("cuobjdump")?, theirs))
+}
+
+fn beside_llvm(ours: &str, tool: &str) -> Result<Match> {
+    Ok(Match::new(path("rocsparse")?, ours, peers::llvm(tool, 22)?, "--offloading input"))
+}

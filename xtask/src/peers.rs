@@ -1,0 +1,98 @@
+//! The release build of `offkit`, and the vendors' tools that it is held against.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::workspace;
+
+const CUDA_PACKAGES: [&str; 2] = ["nvidia-cuda-cuobjdump==13.5.76", "nvidia-cuda-nvcc==13.5.37"];
+
+/// The binary that `OFFKIT_BIN` names, or else a fresh release build.
+pub(crate) fn offkit() -> Result<PathBuf> {
+    if let Some(path) = env::var_os("OFFKIT_BIN") {
+        return fs::canonicalize(&path).with_context(|| format!("OFFKIT_BIN={}", path.display()));
+    }
+    let mut build = workspace::cargo();
+    build.args(["build", "--release", "--package", "offkit-cli"]);
+    build.arg("--message-format=json-render-diagnostics").stderr(std::process::Stdio::inherit());
+    let messages = workspace::output(&mut build)?;
+    let executable = |line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    };
+    messages.lines().find_map(executable).context("Cargo built no executable")
+}
+
+/// One of LLVM's tools, such as `llvm-objdump`, under the versioned name that Debian gives it.
+pub(crate) fn llvm(tool: &str, version: u32) -> Result<Command> {
+    let name = format!("{tool}-{version}");
+    workspace::output(Command::new(&name).arg("--version")).with_context(|| {
+        format!("{name} is missing; run `apt-get install llvm-{version} clang-tools-{version}`")
+    })?;
+    Ok(Command::new(name))
+}
+
+/// One of NVIDIA's tools, such as `cuobjdump`. None of them needs a GPU.
+pub(crate) fn cuda(tool: &str) -> Result<Command> {
+    let folder = pip_install("cuda-13.5", &["--no-deps"], &CUDA_PACKAGES)?;
+    Ok(Command::new(folder.join("nvidia/cu13/bin").join(tool)))
+}
+
+pub(crate) fn cubloaty() -> Result<Command> {
+    let folder = pip_install("cubloaty-0.2.0b1", &[], &["cubloaty==0.2.0b1"])?;
+    let mut command = Command::new(folder.join("bin/cubloaty"));
+    command.env("PYTHONPATH", folder);
+    Ok(command)
+}
+
+fn pip_install(name: &str, options: &[&str], packages: &[&str]) -> Result<PathBuf> {
+    fetch_once(&Path::new("tools").join(name), |folder| {
+        workspace::run(pip("install").args(options).args(packages).arg("--target").arg(folder))
+    })
+}
+
+pub(crate) fn pip(action: &str) -> Command {
+    let mut command = Command::new("python3");
+    command.args(["-m", "pip", action, "--quiet", "--only-binary=:all:"]);
+    command
+}
+
+/// The folder `name` of `.downloads`. If it is missing, `fill` makes it, whole or not at all.
+pub(crate) fn fetch_once(name: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let folder = workspace::root().join(".downloads").join(name);
+    if !folder.exists() {
+        eprintln!("fetching {}", folder.display());
+        let parent = folder.parent().context("a download has no name")?;
+        fs::create_dir_all(parent)?;
+        let draft = tempfile::tempdir_in(parent)?;
+        fill(draft.path()).with_context(|| format!("cannot fetch {}", name.display()))?;
+        fs::rename(draft.path(), &folder)?;
+    }
+    Ok(folder)
+}
+
+/// An empty folder on tmpfs, so that no disk is timed, or among the temporary files if there is none.
+pub(crate) fn scratch() -> Result<TempDir> {
+    Ok(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?)
+}
+
+/// The files of `folder`, sorted.
+pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Makes `link` stand for `original`, for the tools that write beside their input.
+pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(original, link)?;
+    #[cfg(not(unix))]
+    fs::hard_link(original, link)?;
+    Ok(())
+}
