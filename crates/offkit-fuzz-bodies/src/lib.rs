@@ -13,6 +13,7 @@ pub mod host;
 pub mod kernel_cache;
 pub mod offload_binary;
 pub mod search;
+pub mod slim;
 pub mod trace;
 
 mod common;
@@ -41,5 +42,6 @@ pub const TARGETS: &[Target] = &[
     Target { name: "kernel_cache", seeds: &["kernel-cache"], run: kernel_cache::run },
     Target { name: "offload_binary", seeds: &["offload"], run: offload_binary::run },
     Target { name: "search", seeds: &["cuda", "offload", "packed"], run: search::run },
+    Target { name: "slim", seeds: &["cuda", "offload"], run: slim::run },
     Target { name: "trace", seeds: &["trace"], run: trace::run },
 ];

@@ -30,6 +30,7 @@ mod list;
 mod names;
 mod options;
 mod report;
+pub mod slim;
 mod survey;
 mod walk;
 
@@ -44,3 +45,4 @@ pub use names::demangle;
 pub use offkit_core::{Compression, Limits};
 pub use options::{Options, Progress};
 pub use report::{Note, NoteKind, Origin, Problem, ProblemKind, Report};
+pub use slim::slim;

@@ -7,6 +7,7 @@ mod check;
 mod extract;
 mod kernels;
 mod ls;
+mod slim;
 mod trace;
 mod verify;
 
@@ -27,6 +28,8 @@ pub(crate) enum Command {
     Kernels(kernels::Kernels),
     /// Tell whether the code will run on some GPUs
     Check(check::Check),
+    /// Make a smaller copy that holds only the code for some GPUs
+    Slim(slim::Slim),
     /// Make, compress and open clang offload bundles
     #[command(subcommand)]
     Bundle(bundle::Bundle),
@@ -49,6 +52,7 @@ impl Command {
             Self::Verify(command) => command.run(global),
             Self::Kernels(command) => command.run(global),
             Self::Check(command) => command.run(global),
+            Self::Slim(command) => command.run(global),
             Self::Bundle(command) => command.run(global),
             Self::Cache(command) => command.run(global),
             Self::Art(command) => command.run(global),

@@ -10,4 +10,5 @@ mod extract;
 mod kernels;
 mod ls;
 mod run;
+mod slim;
 mod trace;

@@ -142,7 +142,7 @@ impl<'a, 'data> Judge<'a, 'data> {
     }
 
     /// The driver goes by the header, and makes no second try if that image then fails to load.
-    fn load(&self, image: &Image, gpu: Gpu) -> Outcome {
+    pub(crate) fn load(&self, image: &Image, gpu: Gpu) -> Outcome {
         if let Some(own) = self.facts.own_target(image).filter(|&own| !gpu.runs(Build::native(own)))
         {
             return Outcome::Missing(format!("the chosen cubin is really for {own}"));

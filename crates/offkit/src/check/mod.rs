@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use baseline::{Baseline, Loss};
 use gpu_target::Build;
-pub(crate) use judge::Judge;
+pub(crate) use judge::{Judge, Outcome};
 
 use crate::context::Context;
 use crate::survey::Survey;

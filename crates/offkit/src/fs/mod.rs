@@ -5,3 +5,4 @@ mod output;
 
 pub use input::InputFile;
 pub use output::OutputFile;
+pub(crate) use output::folder_of;

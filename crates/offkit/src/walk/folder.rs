@@ -108,7 +108,7 @@ impl<'data> Expansion<'data> {
 type Identity = (u64, u64);
 
 #[cfg(unix)]
-fn identity(_path: &Path, metadata: &Metadata) -> Identity {
+pub(crate) fn identity(_path: &Path, metadata: &Metadata) -> Identity {
     use std::os::unix::fs::MetadataExt;
     (metadata.dev(), metadata.ino())
 }
@@ -117,6 +117,6 @@ fn identity(_path: &Path, metadata: &Metadata) -> Identity {
 type Identity = PathBuf;
 
 #[cfg(not(unix))]
-fn identity(path: &Path, _metadata: &Metadata) -> Identity {
+pub(crate) fn identity(path: &Path, _metadata: &Metadata) -> Identity {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

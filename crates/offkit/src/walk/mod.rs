@@ -8,6 +8,7 @@ pub(crate) mod zip;
 use std::cmp::Reverse;
 use std::sync::atomic::AtomicBool;
 
+pub(crate) use folder::identity;
 use offkit_core::{Error, wire};
 use offkit_host::Archive;
 use rayon::prelude::*;
@@ -239,18 +240,7 @@ impl<T: Send> Walker<'_, T> {
     }
 
     fn zip_member(&self, zip: &Unit<'_>, member: &zip::Member<'_>, label: String) -> Report<T> {
-        let unit = Unit {
-            base: 0,
-            is_on_disk: false,
-            zipped_size: Some(member.stored.len() as u64),
-            // Each member of a nested zip gets its share, or zips in zips could expand without end.
-            allowance: if zip.zipped_size.is_some() {
-                zip.allowance_for(member.stored)
-            } else {
-                zip.allowance
-            },
-            ..zip.member(&member.name, label, member.stored)
-        };
+        let unit = zip.zip_member(member, label);
         let problem = |error: Error| Report::of_problem(Problem::of_error(&unit.origin, error));
         let start = member.start();
         zip.release(wire::head(member.stored, 1 << 20));

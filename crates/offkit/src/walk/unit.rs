@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use offkit_core::{Error, Result};
 
+use super::zip;
 use crate::context::Context;
 use crate::fs::InputFile;
 use crate::{Origin, Problem};
@@ -71,7 +72,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    pub(super) fn member(&self, name: &str, label: String, data: &'a [u8]) -> Self {
+    pub(crate) fn member(&self, name: &str, label: String, data: &'a [u8]) -> Self {
         // A filter picks among the members of a named file, but takes a matching member whole.
         let is_picked_whole = self.is_wanted && self.reach == Reach::Found;
         Self {
@@ -85,7 +86,23 @@ impl<'a> Unit<'a> {
         }
     }
 
-    pub(super) fn allowance_for(&self, part: &[u8]) -> u64 {
+    /// A member of this zip, with its bytes as they are stored.
+    pub(crate) fn zip_member(&self, member: &zip::Member<'a>, label: String) -> Self {
+        Self {
+            base: 0,
+            is_on_disk: false,
+            zipped_size: Some(member.stored.len() as u64),
+            // Each member of a nested zip gets its share, or zips in zips could expand without end.
+            allowance: if self.zipped_size.is_some() {
+                self.allowance_for(member.stored)
+            } else {
+                self.allowance
+            },
+            ..self.member(&member.name, label, member.stored)
+        }
+    }
+
+    fn allowance_for(&self, part: &[u8]) -> u64 {
         share(self.allowance, part.len() as u64, self.data.len() as u64)
     }
 

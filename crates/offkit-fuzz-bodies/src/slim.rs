@@ -1,0 +1,35 @@
+//! Slims the input, and holds the output to what slimming promises.
+
+use offkit::slim::{self, Settings};
+use offkit::{Gpu, Input, Limits, Options};
+
+const GPUS: [&str; 4] =
+    ["sm_86,gfx90a:xnack+", "sm_90,gfx1100", "sm_120,gfx906", "sm_75,sm_100,gfx90a"];
+
+/// Exercises one input.
+pub fn run(data: &[u8]) {
+    // Any change to the input picks other settings, and every file format keeps all its bytes.
+    let choice = data.iter().fold(0_u8, |sum, &byte| sum.wrapping_add(byte));
+    let is_set = |bit: u8| choice >> bit & 1 == 1;
+    let reaches_far = choice >> 6 == 3;
+    let settings = Settings::new(Gpu::parse_list(GPUS[usize::from(choice & 3)]).unwrap())
+        .with_compact(is_set(2) || is_set(3))
+        .with_keep_ptx(is_set(4))
+        .with_compress(is_set(5))
+        .with_all_sections(reaches_far)
+        .with_loose(reaches_far);
+    let options = Options::default().with_limits(Limits::default().with_max_expanded(1 << 18));
+    let slim = |data| slim::to_vec(&Input::bytes("input", data), &settings, &options);
+
+    let Ok((slimmed, report)) = slim(data) else { return };
+    let Some(saving) = report.items.last() else { return assert_eq!(slimmed, data) };
+    assert_eq!((saving.before.size, saving.after.size), (data.len() as u64, slimmed.len() as u64));
+    assert!(slimmed.len() <= data.len() || data.starts_with(b"PK"));
+    let listed = offkit::list(&[Input::bytes("output", &slimmed)], &options);
+    let is_plain_case =
+        report.problems.is_empty() && report.items.iter().all(|item| item.notes.is_empty());
+    if is_plain_case && !reaches_far {
+        assert_eq!(listed.items.len(), saving.after.images);
+        assert!(slim(&slimmed).unwrap().0 == slimmed, "slimming again changed it");
+    }
+}

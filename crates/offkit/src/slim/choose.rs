@@ -1,0 +1,125 @@
+//! Which images of a module stay.
+
+use gpu_target::{Build, Suffix};
+use offload_bundle::Stored;
+
+use super::Settings;
+use crate::check::{Judge, Outcome, build_of};
+use crate::survey::{Held, Module};
+use crate::{Container, Gpu, Image, Target, select};
+
+/// Why a module is not rewritten.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Exemption {
+    OtherVendor,
+    Loose,
+    Elsewhere,
+    Container,
+    Intricate,
+    Unknown,
+    Unserved,
+    NoSmaller,
+}
+
+impl Exemption {
+    /// Completes "left N modules alone: ".
+    pub(super) fn reason(self) -> &'static str {
+        match self {
+            Self::OtherVendor => "for a vendor that none of the GPUs is from",
+            Self::Loose => "a loose image",
+            Self::Elsewhere => "outside the usual sections",
+            Self::Container => "in a kind of container that is not rewritten",
+            Self::Intricate => "damaged, or holds other containers",
+            Self::Unknown => "the bytes cannot tell what the GPUs would load",
+            Self::Unserved => "serves none of the GPUs, and a bundle is never emptied",
+            Self::NoSmaller => "would get no smaller",
+        }
+    }
+}
+
+pub(super) struct Choice {
+    /// For each image, whether it stays.
+    pub(super) keep: Vec<bool>,
+    /// Whether any of the GPUs would load anything.
+    pub(super) is_served: bool,
+}
+
+pub(super) fn choose(
+    module: &Module<'_>,
+    judge: &Judge<'_, '_>,
+    settings: &Settings,
+) -> Result<Choice, Exemption> {
+    let gpus =
+        settings.machines.gpus().iter().copied().filter(|gpu| module.serves_vendor(gpu.vendor()));
+    let gpus: Vec<_> = gpus.collect();
+    if gpus.is_empty() {
+        return Err(Exemption::OtherVendor);
+    }
+    ensure_rewritable(module, settings)?;
+    if gpus.iter().any(|&gpu| matches!(judge.outcome(module, gpu), Outcome::Unknown(_))) {
+        return Err(Exemption::Unknown);
+    }
+
+    let images = &module.images;
+    let loaded: Vec<_> = gpus.iter().flat_map(|&gpu| candidates(images, gpu, judge)).collect();
+    let is_served = !loaded.is_empty();
+    if !is_served && images.iter().any(|image| image.container == Container::Bundle) {
+        return Err(Exemption::Unserved);
+    }
+    let is_judged = |build: Build| gpus.iter().any(|gpu| gpu.vendor() == build.target.vendor());
+    let mut keep: Vec<_> =
+        images.iter().map(|image| !build_of(image).is_some_and(is_judged)).collect();
+    // Linking at load time starts from PTX as soon as one of the inputs has no fitting cubin.
+    let linkers = gpus.iter().filter(|_| module.is_relocatable());
+    let linked =
+        linkers.flat_map(|&gpu| select_among(images, gpu, |image| portable(image).is_some()));
+    let newest = newest_portable(images).filter(|_| settings.keep_ptx);
+    loaded.into_iter().chain(linked).chain(newest).for_each(|index| keep[index] = true);
+    Ok(Choice { keep, is_served })
+}
+
+fn ensure_rewritable(module: &Module<'_>, settings: &Settings) -> Result<(), Exemption> {
+    match module.held {
+        _ if !module.is_simple => Err(Exemption::Intricate),
+        _ if module.is_loose() && settings.loose && module.section.is_some() => Ok(()),
+        _ if module.is_loose() => Err(Exemption::Loose),
+        Held::Nvidia(_) | Held::Amd(Stored::Plain(_) | Stored::Compressed(_)) => {
+            (module.is_in_usual_place || settings.all_sections)
+                .then_some(())
+                .ok_or(Exemption::Elsewhere)
+        }
+        _ => Err(Exemption::Container),
+    }
+}
+
+/// What `gpu` selects. If such a cubin is stricter than its entry says, also the runner-up, in case
+/// a driver does look inside.
+fn candidates(images: &[Image], gpu: Gpu, judge: &Judge<'_, '_>) -> Vec<usize> {
+    let mut chosen = select(images, gpu);
+    let is_refused = |image: &Image| matches!(judge.load(image, gpu), Outcome::Missing(_));
+    if chosen.iter().any(|&index| is_refused(&images[index])) {
+        chosen.extend(select_among(images, gpu, |image| !is_refused(image)));
+    }
+    chosen
+}
+
+fn select_among(images: &[Image], gpu: Gpu, is_eligible: impl Fn(&Image) -> bool) -> Vec<usize> {
+    let eligible: Vec<_> = images.iter().filter(|image| is_eligible(image)).cloned().collect();
+    select(&eligible, gpu).into_iter().map(|chosen| eligible[chosen].index).collect()
+}
+
+/// The newest portable image and, if a suffix ties that to certain GPUs, the newest without one.
+fn newest_portable(images: &[Image]) -> impl Iterator<Item = usize> {
+    let ranked = images.iter().filter_map(|image| {
+        Some(match portable(image)? {
+            Target::Nvidia(sm) => (sm.number(), sm.suffix() == Suffix::None, image.index),
+            _ => (0, true, image.index),
+        })
+    });
+    let newest = [ranked.clone().max(), ranked.filter(|&(_, is_open, _)| is_open).max()];
+    newest.into_iter().flatten().map(|(.., index)| index)
+}
+
+fn portable(image: &Image) -> Option<Target> {
+    build_of(image).filter(|build| build.portable).map(|build| build.target)
+}

@@ -1,0 +1,107 @@
+//! Making room for more program headers.
+//!
+//! `strip` and older kernels expect that table to stay behind the ELF header. So it grows where it
+//! is, and the notes and loader tables in its way move into space that the modules gave up.
+
+use std::ops::Range;
+
+use offkit_core::elf::{self, Section, Segment};
+
+use super::code::Operand;
+use super::linked::{Extent, Linked, PT_LOAD, overlap};
+use super::references::symbols_in;
+use super::{Patches, Refusal, refuse};
+
+const PT_INTERP: u32 = 3;
+/// STRTAB, HASH, GNU_HASH, VERDEF, VERNEED and VERSYM, with notes and dynamic symbols. Only the
+/// dynamic section and the program headers lead to these.
+const MOVABLE_SECTIONS: [u32; 8] =
+    [3, 5, 0x6fff_fff6, 0x6fff_fffd, 0x6fff_fffe, 0x6fff_ffff, elf::SHT_NOTE, elf::SHT_DYNSYM];
+/// The dynamic tags that hold the addresses of those sections.
+const ADDRESS_TAGS: [u64; 7] = [4, 5, 6, 0x6fff_fef5, 0x6fff_fff0, 0x6fff_fffc, 0x6fff_fffe];
+
+/// The bytes behind the program headers that have to move, as one block.
+pub(super) struct Evicted<'data> {
+    pub(super) offsets: Range<u64>,
+    pub(super) addresses: Range<u64>,
+    pub(super) align: u64,
+    sections: Vec<&'data Section>,
+}
+
+impl<'data> Evicted<'data> {
+    /// What is in the way of `count` more program headers.
+    pub(super) fn by(file: &Linked<'data>, count: usize) -> Result<Self, Refusal> {
+        let elf = &file.elf;
+        let start = elf.header.phoff.get() + size_of_val(elf.segments) as u64;
+        let mut offsets = start..start + (count * size_of::<Segment>()) as u64;
+        let others =
+            elf.segments.iter().filter(|segment| segment.kind != PT_LOAD).map(Extent::offsets);
+        let mut parts: Vec<_> = elf.sections.iter().map(Extent::offsets).chain(others).collect();
+        parts.sort_by_key(|part| part.start);
+        for part in parts {
+            if overlap(&part, &offsets) && part.start < start {
+                refuse!("a section or segment overlaps its program headers");
+            } else if overlap(&part, &offsets) {
+                offsets.end = offsets.end.max(part.end);
+            }
+        }
+
+        let holds_all =
+            |load: &&&Segment| load.offset <= start && offsets.end <= load.offsets().end;
+        let Some(load) = file.loads.iter().find(holds_all) else {
+            refuse!("its program headers have no room to grow");
+        };
+        let address = |offset: u64| load.address.get() + (offset - load.offset.get());
+        let addresses = address(offsets.start)..address(offsets.end);
+        let sections: Vec<_> =
+            elf.sections.iter().filter(|section| overlap(&section.offsets(), &offsets)).collect();
+        let is_movable = |section: &Section| {
+            let is_interpreter =
+                |segment: &Segment| segment.kind == PT_INTERP && segment.offset == section.offset;
+            section.address == address(section.offset.get())
+                && (MOVABLE_SECTIONS.contains(&section.kind.get())
+                    || elf.segments.iter().any(is_interpreter))
+        };
+        if let Some(section) = sections.iter().find(|section| !is_movable(section)) {
+            let name = elf.section_names().get(section.name).escape_ascii();
+            refuse!("the section `{name}` leaves its program headers no room to grow");
+        }
+        ensure_unreferenced(file, &addresses)?;
+        let align = sections.iter().map(|section| section.align.get()).fold(8, u64::max);
+        Ok(Self { offsets, addresses, align: align.next_power_of_two(), sections })
+    }
+
+    /// Makes the dynamic section and the symbols follow the block to `address`.
+    pub(super) fn patch(
+        &self,
+        file: &Linked<'data>,
+        address: u64,
+        patches: &mut Patches<'data>,
+    ) -> Result<(), Refusal> {
+        let moved = |old: u64| old.wrapping_sub(self.addresses.start).wrapping_add(address).into();
+        for [tag, value] in file.dynamic {
+            if ADDRESS_TAGS.contains(&tag.get()) && self.addresses.contains(&value.get()) {
+                patches.set(value, moved(value.get()));
+            }
+        }
+        for section in &self.sections {
+            for (symbol, _) in symbols_in(file, section)? {
+                patches.set(&symbol.value, moved(symbol.value.get()));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ensure_unreferenced(file: &Linked<'_>, addresses: &Range<u64>) -> Result<(), Refusal> {
+    let mut is_referenced = false;
+    file.relocations(|pointer| is_referenced |= pointer.involves(addresses))?;
+    file.operands(|operand| {
+        is_referenced |=
+            matches!(operand, Operand::Address(address) if addresses.contains(&address));
+    })?;
+    if is_referenced {
+        refuse!("it refers to the bytes behind its program headers, which need that room");
+    }
+    Ok(())
+}

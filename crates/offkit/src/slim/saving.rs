@@ -1,0 +1,57 @@
+//! What became of a file.
+
+use crate::{Driver, Origin};
+
+/// What slimming does to one file or member.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Saving {
+    /// The file or member, as the input names it.
+    pub origin: Origin,
+    /// What it was.
+    pub before: Contents,
+    /// What it becomes.
+    pub after: Contents,
+    /// The oldest NVIDIA driver that reads what was compressed on request, if anything was.
+    pub min_driver: Option<Driver>,
+    /// What may keep the output from working where the input did, for people to read.
+    pub warnings: Vec<String>,
+    /// What was left as it is, and why, for people to read.
+    pub notes: Vec<String>,
+}
+
+/// The measures of a file. Those of a zip or an archive take in its members' device code.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Contents {
+    /// Its length, with any zeros that stand in for dropped images.
+    pub size: u64,
+    /// The bytes that its modules take, before any zip's compression.
+    pub device_size: u64,
+    /// How many images it has.
+    pub images: usize,
+}
+
+impl Saving {
+    pub(super) fn new(origin: &Origin, size: u64) -> Self {
+        let contents = Contents { size, ..Contents::default() };
+        let (warnings, notes) = (Vec::new(), Vec::new());
+        Self {
+            origin: origin.clone(),
+            before: contents,
+            after: contents,
+            min_driver: None,
+            warnings,
+            notes,
+        }
+    }
+
+    /// Counts in a member of this zip or archive.
+    pub(super) fn add_member(&mut self, member: &Self) {
+        for (whole, part) in [(&mut self.before, member.before), (&mut self.after, member.after)] {
+            whole.device_size += part.device_size;
+            whole.images += part.images;
+        }
+        self.min_driver = self.min_driver.max(member.min_driver);
+    }
+}

@@ -1,0 +1,3 @@
+//! The `offkit` library, through its public API.
+
+mod slim;
