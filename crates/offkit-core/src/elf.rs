@@ -139,6 +139,9 @@ impl<'data> Elf<'data> {
             0 => wire::record::<Section>(data, shoff, "the section table")?.size.get(),
             count => count.into(),
         };
+        if shoff != 0 && shnum == 0 {
+            return Err(Error::malformed(60, "a section table that counts its own first entry"));
+        }
         let sections = wire::table(data, shoff, shnum, "the section table")?;
         let segments = wire::table(data, header.phoff.get(), phnum, "the program header table")?;
         if sections.is_empty() && segments.is_empty() {
