@@ -5,13 +5,22 @@
 //! `sramecc` (`0xc00`). Kernels are described in notes: MessagePack from version 3, YAML before.
 //! The new offload driver was seen to write several such notes, and all of them are read.
 //!
-//! ```no_run
-//! let bytes = std::fs::read("kernels.hsaco")?;
-//! let object = amdgpu_object::CodeObject::parse(&bytes)?;
-//! for kernel in object.kernels()? {
-//!     println!("{}: {:?} VGPRs", kernel.name.escape_ascii(), kernel.vector_registers);
+//! ```
+//! use amdgpu_object::{CodeObject, Result};
+//!
+//! fn describe(bytes: &[u8]) -> Result<String> {
+//!     let object = CodeObject::parse(bytes)?;
+//!     let target = object.target().map_or("unknown".into(), |target| target.to_string());
+//!     Ok(format!("{target}, {} kernels", object.kernels()?.len()))
 //! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//!
+//! // The smallest code object: an ELF header and an empty section.
+//! let mut bytes = [0; 128];
+//! bytes[..9].copy_from_slice(b"\x7fELF\x02\x01\x01\x40\x04");
+//! (bytes[18], bytes[48], bytes[49]) = (224, 0x3f, 0x03); // machine and flags
+//! (bytes[40], bytes[58], bytes[60]) = (64, 64, 1); // the section table
+//! assert_eq!(describe(&bytes)?, "gfx90a:xnack+, 0 kernels");
+//! # Ok::<(), amdgpu_object::Error>(())
 //! ```
 #![no_std]
 #![forbid(unsafe_code)]

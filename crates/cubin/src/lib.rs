@@ -12,17 +12,17 @@
 //! Only the entry of a fatbin records the suffix `f`. The resources of a kernel are attributes in
 //! `.nv.info` and `.nv.info.NAME`.
 //!
-//! ```no_run
+//! ```
 //! # #[cfg(feature = "host")] {
-//! let library = std::fs::read("libcurand.so")?;
-//! let (mut decoder, mut buffer) = (cubin::Decoder::default(), Vec::new());
-//! for found in cubin::find(&library) {
-//!     let found = found?;
-//!     let cubin = found.value.decode(&mut decoder, &mut buffer)?;
-//!     println!("{:#x}: {}, {} kernels", found.offset, cubin.target(), cubin.kernels()?.len());
+//! fn count_kernels(library: &[u8]) -> cubin::Result<usize> {
+//!     let (mut decoder, mut buffer, mut count) = (cubin::Decoder::default(), Vec::new(), 0);
+//!     for found in cubin::find(library) {
+//!         count += found?.value.decode(&mut decoder, &mut buffer)?.kernels()?.len();
+//!     }
+//!     Ok(count)
 //! }
+//! assert_eq!(count_kernels(b"no device code"), Ok(0));
 //! # }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! ```

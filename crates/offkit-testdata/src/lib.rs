@@ -1,7 +1,10 @@
 //! Access to sample files for the workspace's tests.
 
+mod damage;
+
 use std::path::{Path, PathBuf};
 
+pub use damage::{assert_every_cut_is_truncated, learned_len, patched};
 use sha2::{Digest, Sha256};
 
 /// The path of `name` under `testdata/`.

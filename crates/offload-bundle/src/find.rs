@@ -40,13 +40,11 @@ impl<'data> Stored<'data> {
 /// `.hip_fatbin` is walked by the lengths of its bundles; other sections are searched. Damage is
 /// yielded as an error, and the search goes on behind it.
 ///
-/// ```no_run
-/// let library = std::fs::read("librocrand.so")?;
-/// for found in offload_bundle::find(&library) {
-///     let found = found?;
-///     println!("{:#x}: {:?}", found.offset, found.value);
-/// }
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+/// let empty_bundle = [&offload_bundle::Bundle::MAGIC[..], &[0; 8]].concat();
+/// let section = [&empty_bundle[..], &[0; 32], &empty_bundle].concat();
+/// let offsets = offload_bundle::find(&section).map(|found| found.map(|found| found.offset));
+/// assert!(offsets.eq([Ok(0), Ok(64)]));
 /// ```
 pub fn find(data: &[u8]) -> Bundles<'_> {
     let sections = Host::parse(data).ok().and_then(|host| Stored::sections_of(&host));

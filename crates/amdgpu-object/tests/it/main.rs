@@ -1,0 +1,4 @@
+//! Tests of code objects.
+
+mod damage;
+mod samples;

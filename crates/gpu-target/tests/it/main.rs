@@ -1,0 +1,6 @@
+//! Tests of names and of the rules for what runs on what.
+
+mod drivers;
+mod names;
+mod roundtrip;
+mod selection;

@@ -1,0 +1,5 @@
+//! Tests of host files, archives and the search through them.
+
+mod archives;
+mod hosts;
+mod search;
