@@ -4,6 +4,7 @@ mod bench;
 mod big_bundle;
 mod cache_stress;
 mod corpus;
+mod features;
 mod fuzz;
 mod interop;
 mod limits;
@@ -27,6 +28,8 @@ enum Task {
     CacheStress(cache_stress::CacheStress),
     /// Download real libraries, and check counts, digests, kernels and memory
     Corpus(corpus::Corpus),
+    /// Check each crate in every combination of its features
+    Features,
     /// Run the fuzz targets, seeded with the samples
     Fuzz(fuzz::Fuzz),
     /// Have the vendors' own code read what offkit writes, and the other way round
@@ -47,6 +50,7 @@ fn main() -> Result<()> {
         Task::BigBundle => big_bundle::run(),
         Task::CacheStress(task) => task.run(),
         Task::Corpus(task) => task.run(),
+        Task::Features => features::run(),
         Task::Fuzz(task) => task.run(),
         Task::Interop(task) => task.run(),
         Task::Limits => limits::run(),
