@@ -7,6 +7,7 @@ mod check;
 mod extract;
 mod kernels;
 mod ls;
+mod manual;
 mod slim;
 mod trace;
 mod verify;
@@ -42,6 +43,10 @@ pub(crate) enum Command {
     /// List, dump and merge HPCToolkit traces
     #[command(subcommand)]
     Trace(trace::Trace),
+    /// Print a script that completes commands and flags in a shell
+    Completions(manual::Completions),
+    /// Print the man page, or write those of all commands
+    Man(manual::Man),
 }
 
 impl Command {
@@ -57,6 +62,8 @@ impl Command {
             Self::Cache(command) => command.run(global),
             Self::Art(command) => command.run(global),
             Self::Trace(command) => command.run(global),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
         }
     }
 }

@@ -9,6 +9,7 @@ mod damage;
 mod extract;
 mod kernels;
 mod ls;
+mod manual;
 mod run;
 mod slim;
 mod trace;
