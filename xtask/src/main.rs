@@ -6,6 +6,7 @@ mod cache_stress;
 mod corpus;
 mod features;
 mod fuzz;
+mod gpu_check;
 mod interop;
 mod limits;
 mod measure;
@@ -32,6 +33,8 @@ enum Task {
     Features,
     /// Run the fuzz targets, seeded with the samples
     Fuzz(fuzz::Fuzz),
+    /// Stage programs that run slimmed libraries on a machine with an NVIDIA GPU
+    GpuCheck(gpu_check::GpuCheck),
     /// Have the vendors' own code read what offkit writes, and the other way round
     Interop(interop::Interop),
     /// Check that hostile input ends quickly and clearly, with memory capped
@@ -52,6 +55,7 @@ fn main() -> Result<()> {
         Task::Corpus(task) => task.run(),
         Task::Features => features::run(),
         Task::Fuzz(task) => task.run(),
+        Task::GpuCheck(task) => task.run(),
         Task::Interop(task) => task.run(),
         Task::Limits => limits::run(),
         Task::Measure(task) => task.run(),

@@ -1,0 +1,70 @@
+//! Stages a folder that checks offkit's output on a machine with nothing but an NVIDIA driver.
+
+mod fatbins;
+mod nvcc;
+mod samples;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use self::nvcc::{Nvcc, source};
+use crate::{peers, workspace};
+
+/// One cubin for each generation of GPUs.
+const CUBINS: &str = "sm_75 sm_80 sm_90 sm_100 sm_120";
+const MAX_BYTES: u64 = 50 << 20;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct GpuCheck {
+    /// The folder to fill [default: target/gpu-check]
+    folder: Option<PathBuf>,
+    /// The CUDA compiler: 12.9 or later, but no newer than the driver, which must compile its PTX
+    #[arg(long, default_value = "nvcc")]
+    nvcc: PathBuf,
+    /// A compiler that has --concat, if the first does not
+    #[arg(long, value_name = "NVCC")]
+    concat_nvcc: Option<PathBuf>,
+}
+
+impl GpuCheck {
+    pub(crate) fn run(self) -> Result<()> {
+        let nvcc = Nvcc::new(&self.nvcc)?;
+        let concat_nvcc = Nvcc::new(self.concat_nvcc.as_ref().unwrap_or(&self.nvcc))?;
+        let folder = self.folder.unwrap_or_else(|| workspace::root().join("target/gpu-check"));
+        let [bin, fatbins, samples] = ["bin", "fatbins", "samples"].map(|name| folder.join(name));
+        for part in [&bin, &fatbins, &samples] {
+            fs::create_dir_all(part).with_context(|| part.display().to_string())?;
+        }
+        let scratch = tempfile::tempdir()?;
+
+        fs::copy(peers::offkit()?, bin.join("offkit"))?;
+        fs::copy(source("../run.sh"), folder.join("run.sh"))?;
+        for name in ["describe-gpu", "run-fatbin", "run-library", "run-vendor"] {
+            let program = [source(&format!("{name}.cc"))];
+            nvcc.build("-O1 --no-device-link", &program, &bin.join(name))?;
+        }
+        fatbins::stage(&nvcc, scratch.path(), &fatbins)?;
+        samples::stage(&nvcc, scratch.path(), &samples)?;
+        let mut versions = format!("samples: {}\n", nvcc.release);
+        if concat_nvcc.has_option("--concat")? {
+            samples::stage_groups(&concat_nvcc, scratch.path(), &samples)?;
+            versions += &format!("groups: {}\n", concat_nvcc.release);
+        }
+        fs::write(folder.join("versions.txt"), versions)?;
+
+        let bytes = size_of_files(&bin)? + size_of_files(&fatbins)? + size_of_files(&samples)?;
+        ensure!(bytes < MAX_BYTES, "{} MiB were staged; is OFFKIT_BIN stripped?", bytes >> 20);
+        println!(
+            "Copy {} ({} MiB) to the machine and start run.sh.",
+            folder.display(),
+            bytes >> 20
+        );
+        Ok(())
+    }
+}
+
+fn size_of_files(folder: &Path) -> Result<u64> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.metadata()?.len())).sum()
+}
