@@ -3,6 +3,7 @@
 mod bench;
 mod big_bundle;
 mod cache_stress;
+mod checklist;
 mod corpus;
 mod features;
 mod fuzz;
@@ -12,6 +13,9 @@ mod limits;
 mod measure;
 mod paged_check;
 mod peers;
+mod portability;
+mod published;
+mod release_check;
 mod roundtrip;
 mod workspace;
 
@@ -43,6 +47,10 @@ enum Task {
     Measure(measure::Measure),
     /// Read a sparse 64 GiB file at random within a 256 MiB budget
     PagedCheck(paged_check::PagedCheck),
+    /// Compile with the oldest supported Rust, for Windows and for a 32-bit target
+    Portability(portability::Portability),
+    /// Package the crates, then use and install them outside the checkout
+    ReleaseCheck(release_check::ReleaseCheck),
     /// Run the property tests of every format, with more or other cases
     Roundtrip(roundtrip::Roundtrip),
 }
@@ -60,6 +68,8 @@ fn main() -> Result<()> {
         Task::Limits => limits::run(),
         Task::Measure(task) => task.run(),
         Task::PagedCheck(task) => task.run(),
+        Task::Portability(task) => task.run(),
+        Task::ReleaseCheck(task) => task.run(),
         Task::Roundtrip(task) => task.run(),
     }
 }

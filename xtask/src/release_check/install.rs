@@ -1,0 +1,62 @@
+//! The ways to install the command. Each copy then lists and extracts a sample.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Sandbox;
+use crate::workspace::{output, root};
+
+pub(super) fn from_packages(sandbox: &Sandbox) -> Result<String> {
+    let mut cargo = sandbox.tool("cargo", &sandbox.unpacked("offkit-cli"));
+    cargo_install(cargo.args(["install", "--path", "."]), &sandbox.path("from-packages"))
+}
+
+/// Installs the last commit, so it also shows that no needed file is missing from git.
+pub(super) fn from_git(sandbox: &Sandbox) -> Result<String> {
+    let commit = output(Command::new("git").current_dir(root()).args(["rev-parse", "HEAD"]))?;
+    let url = format!("file://{}", root().display());
+    let mut cargo = sandbox.tool("cargo", sandbox.folder.path());
+    cargo.args(["install", "offkit-cli", "--locked", "--git", &url, "--rev", commit.trim()]);
+    cargo_install(&mut cargo, &sandbox.path("from-git"))
+}
+
+pub(super) fn from_wheel(sandbox: &Sandbox) -> Result<String> {
+    let (wheels, environment) = (sandbox.path("wheels"), sandbox.path("from-wheel"));
+    output(sandbox.tool("maturin", root()).args(["build", "--quiet", "--out"]).arg(&wheels))?;
+    output(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+    let mut pip = Command::new(environment.join("bin/pip"));
+    output(pip.args(["install", "offkit", "--no-index", "--find-links"]).arg(&wheels))?;
+    try_out(&environment)
+}
+
+fn cargo_install(cargo: &mut Command, prefix: &Path) -> Result<String> {
+    output(cargo.args(["--quiet", "--debug", "--root"]).arg(prefix))?;
+    try_out(prefix)
+}
+
+/// The compressed sample must give the same files as the one that nvcc left plain.
+fn try_out(prefix: &Path) -> Result<String> {
+    let images = |action: &[&str], sample: &str| -> Result<Vec<serde_json::Value>> {
+        let mut offkit = Command::new(prefix.join("bin/offkit"));
+        offkit.current_dir(prefix).args(action).arg("--json");
+        let json = output(offkit.arg(root().join("testdata/cuda").join(sample)))?;
+        Ok(serde_json::from_value(
+            serde_json::from_str::<serde_json::Value>(&json)?["images"].take(),
+        )?)
+    };
+    let extract = |sample: &str| -> Result<Vec<Vec<u8>>> {
+        let read = |image: &serde_json::Value| {
+            let path = image["path"].as_str().context("an image was not written")?;
+            Ok(fs::read(prefix.join(sample).join(path))?)
+        };
+        images(&["extract", "-o", sample], sample)?.iter().map(read).collect()
+    };
+    let listed = images(&["ls"], "zstd.fatbin")?.len();
+    let files = extract("zstd.fatbin")?;
+    ensure!(listed > 0 && files.len() == listed, "{listed} listed, {} extracted", files.len());
+    ensure!(files == extract("plain.fatbin")?, "the compressed sample gave other bytes");
+    Ok(format!("lists and extracts {listed} images"))
+}
