@@ -154,11 +154,14 @@ fn of_amd(kernel: &amdgpu_object::Kernel<'_>, named: Kernel) -> Kernel {
 
 /// Each name and its demangled form, made once although every architecture repeats it.
 #[derive(Default)]
-pub(crate) struct Names(Mutex<HashMap<Arc<str>, Arc<OnceLock<Arc<str>>>>>);
+pub(crate) struct Names(Mutex<HashMap<Arc<str>, Demangled>>);
+
+/// Filled in outside the lock, so that threads demangle side by side.
+type Demangled = Arc<OnceLock<Arc<str>>>;
 
 impl Names {
     fn get(&self, name: &[u8]) -> (Arc<str>, Arc<str>) {
-        let name = String::from_utf8_lossy(name);
+        let name = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Into::into);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (name, demangled) = match known.get_key_value(&*name) {
             Some((name, demangled)) => (Arc::clone(name), Arc::clone(demangled)),

@@ -31,7 +31,9 @@ impl<'data> Stored<'data> {
             let id = EntryId::new(section.name().strip_prefix(&Bundle::MAGIC)?);
             Some(Entry { id, offset: section.offset(), payload: Bytes(section.data().ok()?) })
         });
-        Some(entries.collect::<Vec<_>>()).filter(|entries| !entries.is_empty()).map(Self::Sections)
+        // The bundler always adds the host. SYCL's linker uses such names too, for something else.
+        let entries: Vec<_> = entries.collect();
+        entries.iter().any(|entry| entry.id.is_host()).then_some(Self::Sections(entries))
     }
 }
 

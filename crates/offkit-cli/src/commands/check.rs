@@ -120,10 +120,7 @@ fn write_matrix(results: &[Coverage], gpus: &[Gpu], losses: Option<&[String]>) -
             results.iter().filter(|result| result.gpu == gpu).filter_map(|result| result.min_driver)
         };
         if let Some(driver) = drivers().max() {
-            writeln!(
-                out,
-                "\nOn {gpu}, the compression and PTX version call for driver {driver} or later."
-            )?;
+            writeln!(out, "\nOldest driver for {gpu}, by compression and PTX version: {driver}")?;
         }
     }
     match losses {

@@ -100,7 +100,10 @@ impl Kernels {
         } else if report.problems.is_empty() && report.notes.is_empty() {
             output::note("no kernels; `--kind ptx` lists those that exist only as PTX");
         }
-        Ok(report::tell(&report))
+        let status = report::tell(&report);
+        // Freeing every kernel one by one would take a tenth of the run.
+        std::mem::forget(report);
+        Ok(status)
     }
 }
 

@@ -90,9 +90,9 @@ fn old_drivers_lack_zstd_and_new_ptx() {
         offkit!("check", path(name), "--gpu", gpu, "--driver", driver)
     };
     check("cuda/zstd.fatbin", "sm_80", "550.54.15").exits(0);
-    check("cuda/zstd.fatbin", "sm_80", "535").exits(1).says("needs driver 550");
+    check("cuda/zstd.fatbin", "sm_80", "535").exits(1).says("newer driver: 550");
     check("cuda/cuda121.fatbin", "sm_90", "12.1").exits(0);
-    check("cuda/cuda121.fatbin", "sm_90", "525").exits(1).says("needs driver 530");
+    check("cuda/cuda121.fatbin", "sm_90", "525").exits(1).says("newer driver: 530");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! A format crate says what its containers look like with a [`Recognizer`]. Sections that a
 //! compiler fills with them are [walked](Walk) by length; all others are [scanned](Scan).
 
+mod magics;
 mod scan;
 mod walk;
 

@@ -3,13 +3,13 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use memchr::memmem::Finder;
 use offkit_core::wire::{self, Bytes};
 use offkit_core::{Error, Result};
 
+use super::magics::Magics;
 use super::{Hit, Recognizer};
 
-/// Each magic takes a pass of its own, over a window that stays in the first-level cache.
+/// Where each magic takes a pass of its own, this much stays in the first-level cache.
 const WINDOW: usize = 16 << 10;
 
 /// A search for the containers that start within a range. They may end beyond it.
@@ -19,7 +19,7 @@ const WINDOW: usize = 16 << 10;
 #[derive(Debug, Clone)]
 pub struct Scan<'data> {
     data: Bytes<'data>,
-    finders: Vec<Finder<'static>>,
+    magics: Option<Magics>,
     /// The starts that have not been searched.
     unsearched: Range<usize>,
     /// The magics of the last window that have not been tried, last first.
@@ -41,8 +41,8 @@ impl<'data> Scan<'data> {
 
     /// Prepares to search `data` for containers that start in `starts`.
     pub fn new(data: &'data [u8], starts: Range<usize>, allowance: u64) -> Self {
-        let (finders, candidates) = (Vec::new(), Vec::new());
-        Self { data: Bytes(data), finders, unsearched: starts, candidates, allowance, wasted: 0 }
+        let (magics, candidates) = (None, Vec::new());
+        Self { data: Bytes(data), magics, unsearched: starts, candidates, allowance, wasted: 0 }
     }
 
     /// What it has spent on false starts.
@@ -55,9 +55,7 @@ impl<'data> Scan<'data> {
         &mut self,
         recognizer: &mut R,
     ) -> Option<Result<Hit<R::Value>>> {
-        if self.finders.is_empty() {
-            self.finders = R::magics().map(Finder::new).collect();
-        }
+        self.magics.get_or_insert_with(|| Magics::new(R::magics(), self.unsearched.len()));
         loop {
             let start = self.next_candidate()?;
             let rest = wire::tail(self.data.0, start as u64);
@@ -87,12 +85,9 @@ impl<'data> Scan<'data> {
         while self.candidates.is_empty() && !self.unsearched.is_empty() {
             let (start, len) = (self.unsearched.start, self.unsearched.len().min(WINDOW));
             let rest = wire::tail(self.data.0, start as u64);
-            for finder in &self.finders {
-                // A magic may start in the window and end behind it.
-                let reach = len.saturating_add(finder.needle().len()).saturating_sub(1);
-                let found = finder.find_iter(wire::head(rest, reach as u64));
-                self.candidates.extend(found.map(|at| start.saturating_add(at)));
-            }
+            self.magics
+                .as_ref()?
+                .find(rest, len, |at| self.candidates.push(start.saturating_add(at)));
             self.candidates.sort_unstable_by(|a, b| b.cmp(a));
             self.unsearched.start = start.saturating_add(len);
         }

@@ -150,7 +150,7 @@ impl<'a, 'data> Judge<'a, 'data> {
             return Outcome::Unknown(format!("the chosen {} cannot be read", image.kind));
         }
         if let Some((driver, required)) = self.driver.zip(required_driver(image)) {
-            let reason = format!("the chosen {} needs driver {required}", image.kind);
+            let reason = format!("the chosen {} needs a newer driver: {required}", image.kind);
             match driver.meets(required) {
                 Some(true) => {}
                 Some(false) => return Outcome::Missing(reason),

@@ -228,6 +228,16 @@ impl<'a, 'data> Lister<'a, 'data> {
 
     fn add_fatbin(&mut self, fatbin: &Fatbin<'data>, offset: u64) {
         for entry in fatbin.entries().flatten() {
+            let limit = self.unit.context.options.limits.max_expanded;
+            if entry.compression() != Compression::None && entry.size() > limit {
+                let stored_at = offset + entry.stored_offset();
+                self.errors.push(Error::limit_exceeded(
+                    stored_at,
+                    "the expanded size of the stream",
+                    limit,
+                ));
+                continue;
+            }
             let mut images = Vec::new();
             for image in entry.images() {
                 match image {

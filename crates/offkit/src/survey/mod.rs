@@ -162,12 +162,16 @@ impl<'data> Survey<'data> {
 }
 
 impl Module<'_> {
-    /// Whose GPUs it is for, if anything says so.
+    /// Whether anything says that it is for the GPUs of `vendor`.
     pub(crate) fn serves_vendor(&self, vendor: Vendor) -> bool {
         self.images.iter().any(|image| match (image.target, image.container) {
             (Some(target), _) => target.vendor() == vendor,
             (None, Container::Fatbin) => vendor == Vendor::Nvidia,
-            (None, _) => vendor == Vendor::Amd,
+            (None, _) if image.kind == Kind::CodeObject => vendor == Vendor::Amd,
+            (None, _) => {
+                let triple = if vendor == Vendor::Amd { "-amd" } else { "-nvptx" };
+                image.id.as_ref().is_some_and(|id| id.contains(triple))
+            }
         })
     }
 
