@@ -38,6 +38,7 @@ mod yaml;
 
 #[cfg(feature = "host")]
 pub use find::{CodeObjects, Recognizer, find};
+pub use gpu_target::Gfx;
 pub use kernel::{Kernel, Param};
 pub use object::{CodeObject, Metadata};
 pub use offkit_core::{Error, ErrorKind, Length, Result};

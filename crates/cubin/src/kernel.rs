@@ -11,8 +11,9 @@ use crate::Cubin;
 use crate::attribute::{self, Attribute, Attributes};
 use crate::symbols::{Function, Symbols};
 
-/// The first toolkit that is known to annotate spills.
-const FIRST_TO_ANNOTATE: Version = Version::new(13, 5);
+/// From this toolkit on, a kernel without annotations is known to have no spills. Some cubins of
+/// CUDA 12 have annotations too.
+const FIRST_TO_ANNOTATE: Version = Version::new(13, 2);
 
 /// A kernel of a cubin. The figures equal those of `cuobjdump -res-usage`.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -50,7 +50,10 @@ mod symbols;
 pub use cubin::Cubin;
 #[cfg(feature = "host")]
 pub use find::{Container, Containers, Cubins, Frame, Recognizer, Stored, find, find_containers};
+pub use gpu_target::{Sm, Suffix, Version};
 pub use kernel::{Kernel, Param};
+#[cfg(feature = "host")]
+pub use nv_fatbin;
 pub use offkit_core::{Compression, Decoder, Error, ErrorKind, Length, Limits, Result};
 #[cfg(feature = "host")]
 pub use offkit_host::Found;

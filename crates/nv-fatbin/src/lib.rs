@@ -57,6 +57,7 @@ mod write;
 
 pub use entry::Entry;
 pub use fatbin::{Entries, Fatbin};
+pub use gpu_target::{Sm, Suffix, Version};
 pub use image::{Image, Images};
 pub use layout::{Flags, Kind};
 pub use offkit_core::{Compression, Decoder, Error, ErrorKind, Length, Limits, Result};

@@ -36,7 +36,7 @@ mod walk;
 
 pub use check::{check, select};
 pub use extract::extract;
-pub use gpu_target::{Driver, Gpu, Target, Vendor, Version};
+pub use gpu_target::{self, Driver, Gpu, Target, Vendor, Version};
 pub use image::{Container, Image, Kind};
 pub use input::Input;
 pub use kernels::kernels;

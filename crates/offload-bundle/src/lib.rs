@@ -49,9 +49,10 @@ mod wrapper;
 mod write;
 
 pub use bundle::{Bundle, Entries, Entry, Form};
-pub use compressed_bundle::CompressedBundle;
+pub use compressed_bundle::{self, CompressedBundle};
 #[cfg(feature = "host")]
 pub use find::{Absence, Bundles, Recognizer, Stored, find};
+pub use gpu_target::Target;
 pub use id::EntryId;
 pub use offkit_core::{Compression, Decoder, Error, ErrorKind, Length, Limits, Result};
 #[cfg(feature = "host")]
