@@ -19,6 +19,12 @@ pub(crate) struct Workspace {
     pub(crate) buffer: Vec<u8>,
 }
 
+impl Workspace {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self { decoder: Decoder::new(options.limits), buffer: Vec::new() }
+    }
+}
+
 impl<'a> Context<'a> {
     pub(crate) fn new(options: &'a Options) -> Self {
         Self { options, checks_stored_members: false, workspaces: Mutex::default() }
@@ -32,10 +38,7 @@ impl<'a> Context<'a> {
     pub(crate) fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
         let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = idle().pop();
-        let mut workspace = reused.unwrap_or_else(|| Workspace {
-            decoder: Decoder::new(self.options.limits),
-            buffer: Vec::new(),
-        });
+        let mut workspace = reused.unwrap_or_else(|| Workspace::new(self.options));
         let value = work(&mut workspace);
         idle().push(workspace);
         value

@@ -199,6 +199,15 @@ fn files_without_code_say_what_they_are() {
 }
 
 #[test]
+fn a_debug_file_of_a_cuda_library_says_what_it_is() {
+    let mut library = read("cuda/libmulti.so");
+    let elf = offkit_core::elf::Elf::parse(&library, "a library", 62).unwrap();
+    let kind_at = elf.offset_of(&elf.section_named(b".nv_fatbin").unwrap().kind) as usize;
+    library[kind_at] = offkit_core::elf::SHT_NOBITS as u8;
+    offkit!("ls", Scratch::new().file("lib.debug", library)).exits(0).says("debug file");
+}
+
+#[test]
 fn names_cannot_steer_the_terminal() {
     let run = offkit!("ls", "-l", path("packed/awkward-names.zip")).exits(0).says(r"esc\u{1b}[2J");
     assert!(!run.stdout.contains('\x1b'));

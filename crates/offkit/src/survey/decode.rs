@@ -135,12 +135,12 @@ impl<T> Sink<'_, T> {
                 )
                 .collect();
                 let (mut failure, wanted) = (errors.first().copied(), self.wanted);
+                // Not one of the shared workspaces, or twice as many would grow to the largest stream.
+                let mut nested = Workspace::new(self.unit.context.options);
                 for inner in
                     parts.iter().filter(|inner| images[inner.images.clone()].iter().any(wanted))
                 {
-                    let decoded = self.unit.context.with_workspace(|workspace| {
-                        self.decode(inner, &images[inner.images.clone()], workspace)
-                    });
+                    let decoded = self.decode(inner, &images[inner.images.clone()], &mut nested);
                     failure = failure.or(decoded.err());
                 }
                 return failure.map_or(Ok(()), |error| Err(error.with_offset(0)));

@@ -15,7 +15,7 @@ pub(crate) use held::Held;
 use lister::{Lister, Part};
 use offkit_core::wire::Bytes;
 use offkit_host::Host;
-use offkit_host::search::Region;
+use offkit_host::search::{Recognizer, Region};
 use offload_bundle::{Absence, Stored};
 use rayon::prelude::*;
 
@@ -84,7 +84,11 @@ impl<'data> Survey<'data> {
     fn of_host(unit: &Unit<'data>) -> Self {
         let host = Host::parse(unit.data);
         let (mut regions, damage) = Region::of_host(unit.data, &host);
-        let mut survey = Self { absence: Absence::of(unit.data), ..Self::default() };
+        let mut sections = host.iter().flat_map(Host::sections);
+        let lacks_fatbins =
+            sections.any(|section| section.is_absent() && cubin::Recognizer::owns(section.name()));
+        let absence = Absence::of(unit.data).or(lacks_fatbins.then_some(Absence::DebugFile));
+        let mut survey = Self { absence, ..Self::default() };
         survey.problems.extend(damage.map(|error| unit.problem(error)));
         if let Some(sections) = host.ok().and_then(|host| Stored::sections_of(&host)) {
             survey.add(unit, Region::whole(unit.data), 0..0, Held::Amd(sections), true);
