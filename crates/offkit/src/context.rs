@@ -10,6 +10,8 @@ pub(crate) struct Context<'a> {
     pub(crate) options: &'a Options,
     /// Whether the checksums of stored zip members are read, which listing has no need of.
     pub(crate) checks_stored_members: bool,
+    /// Whether inflating a zip member notes which of its bytes took how much of the zip.
+    pub(crate) weighs_members: bool,
     workspaces: Mutex<Vec<Workspace>>,
 }
 
@@ -27,12 +29,22 @@ impl Workspace {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(options: &'a Options) -> Self {
-        Self { options, checks_stored_members: false, workspaces: Mutex::default() }
+        Self {
+            options,
+            checks_stored_members: false,
+            weighs_members: false,
+            workspaces: Mutex::default(),
+        }
     }
 
     /// A context for work that vouches for the bytes that it yields.
     pub(crate) fn thorough(options: &'a Options) -> Self {
         Self { checks_stored_members: true, ..Self::new(options) }
+    }
+
+    /// A context for work that tells what parts of a member take in the zip.
+    pub(crate) fn weighing(options: &'a Options) -> Self {
+        Self { weighs_members: true, ..Self::new(options) }
     }
 
     pub(crate) fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {

@@ -70,6 +70,11 @@ pub fn kernels(inputs: &[Input<'_>], options: &Options) -> Report<Kernel> {
     })
 }
 
+/// Whether images of this kind name their kernels.
+pub(crate) fn are_told_by(image: &Image) -> bool {
+    matches!(image.kind, Kind::Cubin | Kind::CodeObject | Kind::Ptx | Kind::RelocPtx)
+}
+
 /// The kernels of one image; `None` if its kind does not tell them.
 pub(crate) fn of_image(
     image: &Image,
@@ -160,7 +165,7 @@ pub(crate) struct Names(Mutex<HashMap<Arc<str>, Demangled>>);
 type Demangled = Arc<OnceLock<Arc<str>>>;
 
 impl Names {
-    fn get(&self, name: &[u8]) -> (Arc<str>, Arc<str>) {
+    pub(crate) fn get(&self, name: &[u8]) -> (Arc<str>, Arc<str>) {
         let name = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Into::into);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (name, demangled) = match known.get_key_value(&*name) {

@@ -21,6 +21,7 @@
 
 pub mod check;
 mod context;
+pub mod diff;
 pub mod extract;
 pub mod fs;
 mod image;
@@ -30,11 +31,13 @@ mod list;
 mod names;
 mod options;
 mod report;
+pub mod size;
 pub mod slim;
 mod survey;
 mod walk;
 
 pub use check::{check, select};
+pub use diff::diff;
 pub use extract::extract;
 pub use gpu_target::{self, Driver, Gpu, Target, Vendor, Version};
 pub use image::{Container, Image, Kind};
@@ -45,4 +48,5 @@ pub use names::demangle;
 pub use offkit_core::{Compression, Limits};
 pub use options::{Options, Progress};
 pub use report::{Note, NoteKind, Origin, Problem, ProblemKind, Report};
+pub use size::size;
 pub use slim::slim;

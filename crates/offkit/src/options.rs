@@ -60,6 +60,10 @@ impl Options {
             && (self.targets.is_empty() || self.targets.iter().any(is_included))
     }
 
+    pub(crate) fn wants_every_image(&self) -> bool {
+        self.kinds.is_empty() && self.targets.is_empty()
+    }
+
     pub(crate) fn wants_member(&self, name: &str) -> bool {
         let matches =
             |glob: &Pattern| glob.matches(name) || glob.matches(crate::names::base_name(name));

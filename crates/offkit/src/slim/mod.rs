@@ -152,6 +152,7 @@ fn with_plan(
         is_on_disk: false,
         is_wanted: true,
         zipped_size: None,
+        marks: &[],
         depth: 0,
         allowance: context.options.limits.max_expanded,
         has_code: &has_code,

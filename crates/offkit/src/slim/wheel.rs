@@ -232,7 +232,7 @@ fn unpack(unit: &Unit<'_>, member: &Member<'_>) -> io::Result<Option<InputFile>>
     if member.is_stored() {
         Ok(member.check_stored(|part| unit.release(part)).map(|()| None)?)
     } else {
-        member.inflate(unit.allowance, |part| unit.release(part)).map(Some)
+        member.inflate(unit.allowance, None, |part| unit.release(part)).map(Some)
     }
 }
 

@@ -42,6 +42,8 @@ pub(crate) struct Survey<'data> {
     pub(crate) empty: Vec<Range<usize>>,
     pub(crate) problems: Vec<Problem>,
     pub(crate) absence: Option<Absence>,
+    /// Whether the file is a host file, and not a bare container or image.
+    pub(crate) is_host: bool,
 }
 
 /// A bundle, a fatbin, a loose image, or a run of OffloadBinaries for different targets.
@@ -88,7 +90,7 @@ impl<'data> Survey<'data> {
         let lacks_fatbins =
             sections.any(|section| section.is_absent() && cubin::Recognizer::owns(section.name()));
         let absence = Absence::of(unit.data).or(lacks_fatbins.then_some(Absence::DebugFile));
-        let mut survey = Self { absence, ..Self::default() };
+        let mut survey = Self { absence, is_host: true, ..Self::default() };
         survey.problems.extend(damage.map(|error| unit.problem(error)));
         if let Some(sections) = host.ok().and_then(|host| Stored::sections_of(&host)) {
             survey.add(unit, Region::whole(unit.data), 0..0, Held::Amd(sections), true);

@@ -24,8 +24,10 @@ use crate::{Input, Note, NoteKind, Origin, Problem, ProblemKind, Report, survey}
 pub(crate) enum Stop<'a> {
     /// A file that may hold device code.
     File(&'a Unit<'a>),
-    /// Bytes that cannot: a file of another format, or the framing of a zip or an archive.
+    /// A file of another format.
     Other { origin: &'a Origin, size: u64, zipped_size: Option<u64> },
+    /// The bytes of a zip or an archive that lie outside its members.
+    Framing { origin: &'a Origin, size: u64, zipped_size: Option<u64> },
 }
 
 /// Calls `visit`, in parallel, on each file that may hold device code.
@@ -36,7 +38,7 @@ pub(crate) fn files<T: Send>(
 ) -> Report<T> {
     everything(context, inputs, |stop| match stop {
         Stop::File(unit) => visit(unit),
-        Stop::Other { .. } => Report::default(),
+        Stop::Other { .. } | Stop::Framing { .. } => Report::default(),
     })
 }
 
@@ -147,6 +149,7 @@ impl<T: Send> Walker<'_, T> {
             is_wanted: file.is_named
                 || self.context.options.wants_member(&file.path.to_string_lossy()),
             zipped_size: None,
+            marks: &[],
             depth: 0,
             allowance: self.context.options.limits.max_expanded,
             has_code,
@@ -181,6 +184,10 @@ impl<T: Send> Walker<'_, T> {
         (self.visit)(Stop::Other { origin, size, zipped_size })
     }
 
+    fn framing(&self, unit: &Unit<'_>, size: usize, zipped_size: Option<u64>) -> Report<T> {
+        (self.visit)(Stop::Framing { origin: &unit.origin, size: size as u64, zipped_size })
+    }
+
     /// Labels for the members of `unit`. The name of the only input would add nothing to them.
     fn member_labels(&self, unit: &Unit<'_>) -> Labels {
         Labels::within(Some(unit.label.as_str()).filter(|_| unit.depth > 0 || !self.is_single_file))
@@ -194,7 +201,8 @@ impl<T: Send> Walker<'_, T> {
                 unit.release(member.data);
                 let name = String::from_utf8_lossy(member.name);
                 let base = unit.base + member.offset;
-                let zipped_size = unit.zipped_share(member.data.len() as u64);
+                let zipped_size =
+                    unit.zipped_share(member.offset..member.offset + member.data.len() as u64);
                 members.push(Unit {
                     base,
                     zipped_size,
@@ -215,7 +223,7 @@ impl<T: Send> Walker<'_, T> {
         let zipped = unit.zipped_size.map(|zipped| {
             zipped - members.iter().filter_map(|member| member.zipped_size).sum::<u64>()
         });
-        report.append(self.other(&unit.origin, framing as u64, zipped));
+        report.append(self.framing(unit, framing, zipped));
         report
     }
 
@@ -232,10 +240,11 @@ impl<T: Send> Walker<'_, T> {
 
         let mut report = Report::concat(reports);
         report.problems.extend(damage.into_iter().map(|error| unit.problem(error)));
-        let framing = (unit.data.len()
-            - members.iter().map(|(member, _)| member.stored.len()).sum::<usize>())
-            as u64;
-        report.append(self.other(&unit.origin, framing, Some(framing)));
+        let stored = members.iter().map(|(member, _)| member.stored);
+        let framing = unit.data.len() - stored.clone().map(<[u8]>::len).sum::<usize>();
+        let zipped = unit.zipped_size.unwrap_or(unit.data.len() as u64)
+            - stored.map(|stored| unit.zipped_member_size(stored)).sum::<u64>();
+        report.append(self.framing(unit, framing, Some(zipped)));
         report
     }
 
@@ -267,8 +276,12 @@ impl<T: Send> Walker<'_, T> {
             progress.advance(part.len());
             zip.release(part);
         };
-        match member.inflate(unit.allowance, consumed) {
-            Ok(file) => self.unit(&Unit { data: &file, backing: Some(&file), ..unit }),
+        let mut marks = Vec::new();
+        let wanted_marks = self.context.weighs_members.then_some(&mut marks);
+        match member.inflate(unit.allowance, wanted_marks, consumed) {
+            Ok(file) => {
+                self.unit(&Unit { data: &file, backing: Some(&file), marks: &marks, ..unit })
+            }
             Err(error) => match error.downcast::<Error>() {
                 Ok(error) => problem(error),
                 Err(error) => {

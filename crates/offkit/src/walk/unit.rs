@@ -1,10 +1,11 @@
 //! The bytes of one file or member, and how they were reached.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use offkit_core::{Error, Result};
 
-use super::zip;
+use super::zip::{self, Mark};
 use crate::context::Context;
 use crate::fs::InputFile;
 use crate::{Origin, Problem};
@@ -36,6 +37,8 @@ pub(crate) struct Unit<'a> {
     pub(crate) is_wanted: bool,
     /// What it takes in a zip.
     pub(crate) zipped_size: Option<u64>,
+    /// How the zip member that it lies in was deflated; empty if that is not known.
+    pub(crate) marks: &'a [Mark],
     /// How many containers lie around it.
     pub(crate) depth: u32,
     /// The most that a zip member in it may expand to.
@@ -91,7 +94,8 @@ impl<'a> Unit<'a> {
         Self {
             base: 0,
             is_on_disk: false,
-            zipped_size: Some(member.stored.len() as u64),
+            zipped_size: Some(self.zipped_member_size(member.stored)),
+            marks: &[],
             // Each member of a nested zip gets its share, or zips in zips could expand without end.
             allowance: if self.zipped_size.is_some() {
                 self.allowance_for(member.stored)
@@ -106,9 +110,19 @@ impl<'a> Unit<'a> {
         share(self.allowance, part.len() as u64, self.data.len() as u64)
     }
 
-    /// What `size` of its bytes take in the zip, if they compress like the rest.
-    pub(crate) fn zipped_share(&self, size: u64) -> Option<u64> {
-        self.zipped_size.map(|zipped| share(zipped, size, self.data.len() as u64))
+    /// What the `stored` bytes of a member of this zip take in the outermost zip.
+    pub(super) fn zipped_member_size(&self, stored: &[u8]) -> u64 {
+        let size = stored.len() as u64;
+        self.zipped_size.map_or(size, |zipped| share(zipped, size, self.data.len() as u64))
+    }
+
+    /// What a range of `data` takes in the zip. Ranges that tile `data` add up to `zipped_size`.
+    pub(crate) fn zipped_share(&self, range: Range<u64>) -> Option<u64> {
+        let zipped = self.zipped_size?;
+        let position = |offset| Mark::zipped_before(self.marks, self.base + offset);
+        let (first, last) = (position(0), position(self.data.len() as u64));
+        let before = |offset| share(zipped, position(offset) - first, last - first);
+        Some(before(range.end) - before(range.start))
     }
 }
 

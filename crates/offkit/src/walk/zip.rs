@@ -7,12 +7,33 @@ use offkit_core::{Error, Result, wire};
 use rawzip::{CompressionMethod, ZipArchive};
 use zlib_rs::{Inflate, InflateFlush, Status};
 
+use super::share;
 use crate::fs::InputFile;
 
 /// Enough of a member to tell its format.
 const START_LEN: usize = 4096;
 /// How much of a member is read between two calls that release it.
 const STRIDE: u64 = 4 << 20;
+/// How many unpacked bytes lie between two marks.
+const MARK_STRIDE: usize = 16 << 10;
+
+/// A place in a deflated member.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark {
+    unpacked: u64,
+    zipped: u64,
+}
+
+impl Mark {
+    /// The zipped bytes that give the first `offset` unpacked ones; `offset` if there are no marks.
+    pub(crate) fn zipped_before(marks: &[Self], offset: u64) -> u64 {
+        let (passed, ahead) = marks.split_at(marks.partition_point(|mark| mark.unpacked <= offset));
+        let Some(to) = ahead.first() else { return passed.last().map_or(offset, |end| end.zipped) };
+        let from = passed.last().copied().unwrap_or_default();
+        from.zipped
+            + share(to.zipped - from.zipped, offset - from.unpacked, to.unpacked - from.unpacked)
+    }
+}
 
 pub(crate) struct Member<'data> {
     pub(crate) name: Cow<'data, str>,
@@ -109,13 +130,18 @@ impl<'data> Member<'data> {
     }
 
     /// Unpacks a deflated member and checks it. A fault of the zip is an [`Error`] inside the result.
-    pub(crate) fn inflate(&self, limit: u64, consumed: impl Fn(&[u8])) -> io::Result<InputFile> {
+    pub(crate) fn inflate(
+        &self,
+        limit: u64,
+        marks: Option<&mut Vec<Mark>>,
+        consumed: impl Fn(&[u8]),
+    ) -> io::Result<InputFile> {
         if self.size > limit {
             return Err(
                 Error::limit_exceeded(0, "the expanded size of the zip member", limit).into()
             );
         }
-        InputFile::spool(Inflater::new(self, consumed))
+        InputFile::spool(Inflater { marks, ..Inflater::new(self, consumed) })
     }
 
     fn check_crc(&self, crc: u32) -> Result<()> {
@@ -135,6 +161,7 @@ struct Inflater<'a, F> {
     consumed: F,
     /// How much of the input `consumed` has been given.
     reported: u64,
+    marks: Option<&'a mut Vec<Mark>>,
 }
 
 impl<'a, F: Fn(&[u8])> Inflater<'a, F> {
@@ -146,6 +173,7 @@ impl<'a, F: Fn(&[u8])> Inflater<'a, F> {
             has_ended: false,
             consumed,
             reported: 0,
+            marks: None,
         }
     }
 
@@ -187,6 +215,11 @@ impl<'a, F: Fn(&[u8])> Inflater<'a, F> {
 
 impl<F: Fn(&[u8])> Read for Inflater<'_, F> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        Ok(self.step(out)?)
+        let most = if self.marks.is_some() { out.len().min(MARK_STRIDE) } else { out.len() };
+        let len = self.step(&mut out[..most])?;
+        if let Some(marks) = &mut self.marks {
+            marks.push(Mark { unpacked: self.state.total_out(), zipped: self.state.total_in() });
+        }
+        Ok(len)
     }
 }

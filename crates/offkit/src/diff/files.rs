@@ -1,0 +1,142 @@
+//! Reading the files of a build, and finding each in the other build.
+
+use std::collections::{BTreeMap, HashMap};
+use std::slice;
+
+use super::{Arch, File, Pair};
+use crate::context::Context;
+use crate::kernels::{self, Kernel, Names};
+use crate::names::{base_name, stable_file_name};
+use crate::size::{Content, Part, Sizes, part_of_other, parts_of_file};
+use crate::survey::Survey;
+use crate::walk::{self, Stop, Unit};
+use crate::{Image, Input, Kind, Options, Origin, Report, Target};
+
+/// An architecture's spelling matters only where it is not understood.
+type ArchKey = (Option<Target>, Option<String>, Kind);
+
+/// What is compared of one file.
+pub(super) struct Snapshot {
+    pub(super) file: File,
+    pub(super) archs: BTreeMap<ArchKey, (Arch, Vec<Kernel>)>,
+    /// Its path inside the input; empty for the input itself.
+    name: String,
+    is_framing: bool,
+}
+
+impl Snapshot {
+    pub(super) fn of_input(input: &Input<'_>, options: &Options, names: &Names) -> Report<Self> {
+        walk::everything(&Context::weighing(options), slice::from_ref(input), |stop| match stop {
+            Stop::File(unit) => Self::of_unit(input, unit, names),
+            _ => {
+                let snapshot = part_of_other(&stop, options).map(|part| Self {
+                    is_framing: matches!(stop, Stop::Framing { .. }),
+                    ..Self::new(input, &part.origin, slice::from_ref(&part))
+                });
+                Report { items: Vec::from_iter(snapshot), ..Report::default() }
+            }
+        })
+    }
+
+    fn of_unit(input: &Input<'_>, unit: &Unit<'_>, names: &Names) -> Report<Self> {
+        let survey = Survey::of(unit);
+        let mut snapshot = Self::new(input, &unit.origin, &parts_of_file(unit, &survey));
+        let mut report = survey.report(unit);
+        report.append(survey.decode(
+            unit,
+            |image| unit.context.options.wants(image) && kernels::are_told_by(image),
+            |image, bytes| kernels::of_image(image, bytes, names),
+        ));
+        report.map(|images| {
+            for kernel in images.into_iter().flatten().flatten() {
+                let (arch, kernels) = snapshot.arch_of(&kernel.image);
+                arch.kernels += 1;
+                kernels.push(kernel);
+            }
+            vec![snapshot]
+        })
+    }
+
+    fn new(input: &Input<'_>, origin: &Origin, parts: &[Part]) -> Self {
+        let path = origin.file().strip_prefix(input.name()).unwrap_or(origin.file());
+        let path = path.iter().map(|folder| folder.to_string_lossy());
+        let sizes = parts.iter().map(|part| part.sizes).sum();
+        let mut snapshot = Self {
+            file: File { origin: origin.clone(), sizes },
+            archs: BTreeMap::new(),
+            name: path.chain(origin.member().map(Into::into)).collect::<Vec<_>>().join("/"),
+            is_framing: false,
+        };
+        for part in parts {
+            if let Content::Image(image) = &part.content {
+                let (arch, _) = snapshot.arch_of(image);
+                arch.sizes = arch.sizes + part.sizes;
+            }
+        }
+        snapshot
+    }
+
+    fn arch_of(&mut self, image: &Image) -> &mut (Arch, Vec<Kernel>) {
+        let spelling = image.arch.as_ref().filter(|_| image.target.is_none()).cloned();
+        self.archs.entry((image.target, spelling, image.kind)).or_insert_with(|| {
+            let name = image.arch.clone();
+            (Arch { name, kind: image.kind, kernels: 0, sizes: Sizes::default() }, Vec::new())
+        })
+    }
+}
+
+/// The ways to recognise a file in the other build, from strict to loose.
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    SameName,
+    OtherVersion,
+    OtherFolder,
+    OnlyDeviceCode,
+}
+
+impl Rule {
+    const ALL: [Self; 4] =
+        [Self::SameName, Self::OtherVersion, Self::OtherFolder, Self::OnlyDeviceCode];
+
+    fn key(self, file: &Snapshot) -> Option<(String, bool)> {
+        let name = match self {
+            Self::SameName => file.name.clone(),
+            Self::OtherVersion => stable_file_name(&file.name).into(),
+            _ if file.archs.is_empty() => return None,
+            Self::OtherFolder => {
+                let path = file.file.origin.to_string();
+                let name = if file.name.is_empty() { &path } else { &file.name };
+                stable_file_name(base_name(name)).into()
+            }
+            Self::OnlyDeviceCode => String::new(),
+        };
+        Some((name, file.is_framing))
+    }
+}
+
+/// Pairs files in the order of the old build. Those that only the new one has come last.
+pub(super) fn pair(old: Vec<Snapshot>, new: Vec<Snapshot>) -> Vec<Pair<Snapshot>> {
+    let with_code = |files: &[Snapshot]| files.iter().filter(|file| !file.archs.is_empty()).count();
+    let is_one_each = with_code(&old) == 1 && with_code(&new) == 1;
+    let mut pairs: Vec<_> = old.into_iter().map(|old| (old, None)).collect();
+    let mut unmatched: Vec<_> = new.into_iter().map(Some).collect();
+    for rule in Rule::ALL.into_iter().filter(|&rule| rule != Rule::OnlyDeviceCode || is_one_each) {
+        let mut namesakes = HashMap::<_, (Vec<_>, Vec<_>)>::new();
+        for (old, found) in pairs.iter_mut().filter(|(_, found)| found.is_none()) {
+            namesakes.entry(rule.key(old)).or_default().0.push(found);
+        }
+        for new in unmatched.iter_mut() {
+            let key = new.as_ref().and_then(|new| rule.key(new));
+            namesakes.entry(key).or_default().1.push(new);
+        }
+        namesakes.remove(&None);
+        // A loose name that fits more files of one build than of the other settles nothing.
+        for (old, new) in namesakes.into_values() {
+            if rule == Rule::SameName || old.len() == new.len() {
+                old.into_iter().zip(new).for_each(|(found, new)| *found = new.take());
+            }
+        }
+    }
+    let pairs = pairs.into_iter().filter_map(|(old, new)| Pair::of(Some(old), new));
+    pairs.chain(unmatched.into_iter().flatten().map(Pair::Gained)).collect()
+}

@@ -1,0 +1,97 @@
+//! What takes the bytes.
+//!
+//! [`size()`] divides the inputs into [`Part`]s, and [`group`] sums the parts.
+//!
+//! ```
+//! use nv_fatbin::{Compression, FatbinWriter, Kind, NewImage};
+//! use offkit::size::{By, Detail, Sizes};
+//! use offkit::{Input, Options};
+//!
+//! let mut fatbin = FatbinWriter::new();
+//! fatbin.push(&NewImage::new(Kind::PTX, "sm_80".parse()?), &[b' '; 999], Compression::None)?;
+//! let bytes = fatbin.to_vec()?;
+//!
+//! let report = offkit::size(&[Input::bytes("demo", &bytes)], &Options::default(), Detail::Images);
+//! let rows = offkit::size::group(&report.items, By::Arch);
+//! assert_eq!(rows[0].label.to_string(), "sm_80 ptx");
+//! assert_eq!(rows.iter().map(|row| row.sizes).sum::<Sizes>().stored, bytes.len() as u64);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod group;
+mod kernels;
+mod layout;
+mod sizes;
+
+use std::sync::Arc;
+
+pub use group::{By, Label, Row, group};
+pub(crate) use layout::{part_of_other, parts_of_file};
+pub use sizes::Sizes;
+
+use crate::context::Context;
+use crate::kernels::Names;
+use crate::survey::Survey;
+use crate::walk::{self, Stop};
+use crate::{Image, Input, Options, Origin, Report};
+
+/// How finely [`size()`] divides device code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Into images, from their headers.
+    Images,
+    /// Into kernels, for which images are decoded.
+    Kernels,
+}
+
+/// Some bytes of a file, which no other part counts.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Part {
+    /// The file or member.
+    pub origin: Origin,
+    /// What the bytes are.
+    pub content: Content,
+    /// How many there are.
+    pub sizes: Sizes,
+}
+
+/// What a [`Part`] holds.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Content {
+    /// The code of the kernel with this demangled name.
+    Kernel(Arc<Image>, Arc<str>),
+    /// An image, less the kernels that have parts of their own.
+    Image(Arc<Image>),
+    /// A host file, less its device code.
+    Host,
+    /// The headers and padding of containers, archives and zips.
+    Padding,
+    /// A file of another format.
+    Other,
+}
+
+/// Divides `inputs` into parts that add up to their sizes.
+///
+/// If `options` pick architectures or kinds, the parts are those images alone.
+pub fn size(inputs: &[Input<'_>], options: &Options, detail: Detail) -> Report<Part> {
+    let names = Names::default();
+    walk::everything(&Context::weighing(options), inputs, |stop| {
+        let Stop::File(unit) = stop else {
+            return Report {
+                items: Vec::from_iter(part_of_other(&stop, options)),
+                ..Report::default()
+            };
+        };
+        let survey = Survey::of(unit);
+        let parts = parts_of_file(unit, &survey);
+        let mut report = survey.report(unit);
+        match detail {
+            Detail::Images => report.items = parts,
+            Detail::Kernels => report.append(kernels::divide(parts, unit, &survey, &names)),
+        }
+        report
+    })
+}
