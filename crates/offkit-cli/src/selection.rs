@@ -1,6 +1,6 @@
 //! The arguments that say which files and images a GPU command reads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use offkit::{Gpu, Input, Kind, Options, Target};
@@ -12,23 +12,37 @@ pub(crate) struct Paths {
     /// Libraries, objects, archives, wheels, containers, images or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    members: Members,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Members {
     /// Of the files in wheels, archives and folders, read only those that match; can be repeated
     #[arg(long, value_name = "GLOB")]
     member: Vec<String>,
 }
 
-impl Paths {
-    pub(crate) fn inputs(&self) -> Result<Vec<Input<'static>>> {
-        let input =
-            |path: &PathBuf| Input::path_or_uri(path).with_context(|| path.display().to_string());
-        self.paths.iter().map(input).collect()
-    }
-
+impl Members {
     pub(crate) fn options(&self, global: &Global) -> Result<Options> {
         let narrow = |options: Options, glob: &String| {
             options.with_member(glob).with_context(|| format!("--member {glob}"))
         };
         self.member.iter().try_fold(global.options(), narrow)
+    }
+}
+
+pub(crate) fn input(path: &Path) -> Result<Input<'static>> {
+    Input::path_or_uri(path).with_context(|| path.display().to_string())
+}
+
+impl Paths {
+    pub(crate) fn inputs(&self) -> Result<Vec<Input<'static>>> {
+        self.paths.iter().map(|path| input(path)).collect()
+    }
+
+    pub(crate) fn options(&self, global: &Global) -> Result<Options> {
+        self.members.options(global)
     }
 
     /// The paths as they were typed.
@@ -41,6 +55,12 @@ impl Paths {
 pub(crate) struct Selection {
     #[command(flatten)]
     pub(crate) paths: Paths,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Filters {
     /// Only these architectures, such as `sm_90,gfx90a`; `sm_90` takes in `sm_90a`
     #[arg(long, value_name = "LIST", value_parser = parse_targets)]
     arch: Vec<List<Target>>,
@@ -51,11 +71,13 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(crate) fn options(&self, global: &Global) -> Result<Options> {
-        Ok(self
-            .paths
-            .options(global)?
-            .with_targets(List::join(&self.arch))
-            .with_kinds(List::join(&self.kind)))
+        Ok(self.filters.narrow(self.paths.options(global)?))
+    }
+}
+
+impl Filters {
+    pub(crate) fn narrow(&self, options: Options) -> Options {
+        options.with_targets(List::join(&self.arch)).with_kinds(List::join(&self.kind))
     }
 }
 
@@ -77,16 +99,20 @@ pub(crate) fn parse_gpus(text: &str) -> Result<List<Gpu>> {
     Ok(List(Gpu::parse_list(text)?))
 }
 
+/// The items of a typed list, in lower case and with hyphens for underscores.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}'));
+    words.filter(|word| !word.is_empty()).map(|word| word.to_ascii_lowercase().replace('_', "-"))
+}
+
 fn parse_kinds(text: &str) -> Result<List<Kind>> {
     let expected = || {
         let names: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
         format!("the kinds are {}", names.join(", "))
     };
-    let kind = |word: &str| {
-        let name = word.to_ascii_lowercase().replace('_', "-");
+    let kind = |name: String| {
         Kind::ALL.iter().copied().find(|kind| kind.name() == name).with_context(expected)
     };
-    let words = text.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}'));
-    let kinds: Vec<_> = words.filter(|word| !word.is_empty()).map(kind).collect::<Result<_>>()?;
+    let kinds: Vec<_> = words(text).map(kind).collect::<Result<_>>()?;
     Some(List(kinds)).filter(|kinds| !kinds.0.is_empty()).with_context(expected)
 }

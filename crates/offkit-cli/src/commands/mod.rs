@@ -4,10 +4,12 @@ mod art;
 mod bundle;
 mod cache;
 mod check;
+mod diff;
 mod extract;
 mod kernels;
 mod ls;
 mod manual;
+mod size;
 mod slim;
 mod trace;
 mod verify;
@@ -27,8 +29,12 @@ pub(crate) enum Command {
     Verify(verify::Verify),
     /// Show the registers, spills, memory and parameters of each kernel
     Kernels(kernels::Kernels),
+    /// Show what takes the bytes
+    Size(size::Size),
     /// Tell whether the code will run on some GPUs
     Check(check::Check),
+    /// Show what changed between two builds
+    Diff(diff::Diff),
     /// Make a smaller copy that holds only the code for some GPUs
     Slim(slim::Slim),
     /// Make, compress and open clang offload bundles
@@ -56,7 +62,9 @@ impl Command {
             Self::Extract(command) => command.run(global),
             Self::Verify(command) => command.run(global),
             Self::Kernels(command) => command.run(global),
+            Self::Size(command) => command.run(global),
             Self::Check(command) => command.run(global),
+            Self::Diff(command) => command.run(global),
             Self::Slim(command) => command.run(global),
             Self::Bundle(command) => command.run(global),
             Self::Cache(command) => command.run(global),

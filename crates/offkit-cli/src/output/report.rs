@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use offkit::size::Sizes;
 use offkit::{Image, Origin, Problem, Report};
 use serde::Serialize;
 
@@ -24,6 +25,20 @@ pub(crate) struct OriginJson<'a> {
 impl<'a> From<&'a Origin> for OriginJson<'a> {
     fn from(origin: &'a Origin) -> Self {
         Self { file: origin.file().to_string_lossy(), member: origin.member() }
+    }
+}
+
+/// The `stored_size`, `size` and `zipped_size` fields.
+#[derive(Serialize)]
+pub(crate) struct SizesJson {
+    stored_size: u64,
+    size: u64,
+    zipped_size: Option<u64>,
+}
+
+impl From<Sizes> for SizesJson {
+    fn from(sizes: Sizes) -> Self {
+        Self { stored_size: sizes.stored, size: sizes.decoded, zipped_size: sizes.zipped }
     }
 }
 

@@ -1,0 +1,197 @@
+//! `offkit diff`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use nv_fatbin::{Compression, FatbinWriter, Kind, NewImage};
+use offkit_testdata::{path, read};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::edited::Cubin;
+use crate::run::{Run, offkit};
+
+/// Two folders, `old` and `new`, with these files.
+struct Builds(TempDir);
+
+impl Builds {
+    fn new(old: &[(&str, Vec<u8>)], new: &[(&str, Vec<u8>)]) -> Self {
+        let builds = Self(tempfile::tempdir().unwrap());
+        for (side, files) in [("old", old), ("new", new)] {
+            for (name, bytes) in files {
+                let file = builds.path(side).join(name);
+                fs::create_dir_all(file.parent().unwrap()).unwrap();
+                fs::write(file, bytes).unwrap();
+            }
+        }
+        builds
+    }
+
+    /// A fatbin with a module for each cubin, in each build.
+    fn of_cubins(old: &[Cubin], new: &[Cubin]) -> Self {
+        let module = |cubin: &Cubin| {
+            let (mut fatbin, image) =
+                (FatbinWriter::new(), NewImage::new(Kind::CUBIN, "sm_80".parse().unwrap()));
+            fatbin.push(&image, &cubin.0, Compression::None).unwrap();
+            fatbin.to_vec().unwrap()
+        };
+        let [old, new] = [old, new].map(|cubins| [("k", cubins.iter().flat_map(module).collect())]);
+        Self::new(&old, &new)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn diff(&self, flag: &str) -> Run {
+        offkit!("diff", self.path("old"), self.path("new"), flag)
+    }
+}
+
+#[track_caller]
+fn assert_no_kernel_changes(old: &Path, new: &Path) {
+    let gates = "lost-arch,lost-kernel,spills,stack,registers";
+    let report = offkit!("diff", old, new, "--fail-on", gates, "--json").exits(0).json();
+    assert_eq!(report["kernels"], json!([]));
+    assert_ne!(report["unchanged_kernels"], 0);
+}
+
+fn rows(list: &Value, row: impl Fn(&Value) -> Value) -> Value {
+    list.as_array().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn a_file_or_a_recompressed_copy_has_no_kernel_changes() {
+    for (old, new) in [
+        ("packed/demo.whl", "packed/demo.whl"),
+        ("cuda/plain.fatbin", "cuda/zstd.fatbin"),
+        ("cuda/lz4.fatbin", "cuda/plain.fatbin"),
+        ("offload/multi-plain.so", "offload/multi-ccob.so"),
+    ] {
+        assert_no_kernel_changes(&path(old), &path(new));
+    }
+    let wheel = path("packed/demo.whl");
+    let run = offkit!("diff", wheel, wheel, "--fail-on", "size:0%").exits(0).says("no changes");
+    assert!(!run.stdout.contains("changed"), "{}", run.stdout);
+    assert_eq!(offkit!("diff", wheel, wheel, "--json").json()["old_size"], read(wheel).len());
+}
+
+#[test]
+fn kernels_are_matched_whatever_hashes_their_names_hold() {
+    let named = |name| [Cubin::sample().renamed("saxpy", name)];
+    let builds = Builds::of_cubins(
+        &named("__nv_static_23__4d146a57_4_a_cu__Z2gov__ZN3cub17CUB_200700_800_NS1kEv"),
+        &named("_ZN3cub21CUB_300001_SM_800_9001kEv"),
+    );
+    assert_no_kernel_changes(&builds.path("old"), &builds.path("new"));
+
+    let builds = Builds::of_cubins(&named("before"), &named("after"));
+    let kernels = builds.diff("--json").exits(0).json()["kernels"].take();
+    let changes = rows(&kernels, |kernel| json!([kernel["status"], kernel["demangled"]]));
+    assert_eq!(changes, json!([["lost", "before"], ["gained", "after"]]));
+    builds.diff("--fail-on=lost-kernel").exits(1).says("on sm_80: lost: before");
+}
+
+#[test]
+fn namesakes_are_matched_in_any_order() {
+    let [a, b, c] = [20, 30, 40].map(|count| Cubin::sample().with_registers("saxpy", count));
+    let builds = Builds::of_cubins(&[a.clone(), b.clone()], &[b.clone(), a.clone()]);
+    assert_no_kernel_changes(&builds.path("old"), &builds.path("new"));
+    let kernels =
+        Builds::of_cubins(&[a, b.clone()], &[b, c]).diff("--json").json()["kernels"].take();
+    let registers =
+        |kernel: &Value| json!([kernel["old"]["registers"], kernel["new"]["registers"]]);
+    assert_eq!(rows(&kernels, registers), json!([[20, 40]]));
+}
+
+#[test]
+fn stack_changes_come_first_and_gates_fail_only_on_growth() {
+    let worse = [Cubin::sample().with_registers("_Z5tiledc3BoxPf", 99).with_stack("saxpy", 48)];
+    let builds = Builds::of_cubins(&[Cubin::sample()], &worse);
+    let text = builds.diff("--top=0").exits(0).says("0 → 48").says(" → 99").stdout;
+    assert!(text.find("saxpy").unwrap() < text.find("tiled").unwrap());
+    builds.diff("--fail-on=registers").exits(1).says("to 99: tiled(");
+    builds.diff("--fail-on=spills").exits(1).says("stack grew from 0 to 48: saxpy");
+    builds.diff("--fail-on=lost-arch,size:0%").exits(0);
+    Builds::of_cubins(&worse, &[Cubin::sample()]).diff("--fail-on=registers,spills,stack").exits(0);
+}
+
+#[test]
+fn the_spills_gate_counts_spills_where_they_are_told() {
+    let old = read("offload/co-v5-gfx942-spills.co");
+    let mut new = old.clone();
+    new[old.windows(17).position(|key| key == b".vgpr_spill_count").unwrap() + 17] += 1;
+    let builds = Builds::new(&[("k", old)], &[("k", new)]);
+    builds.diff("--fail-on=spills").exits(1).says("spills grew from 18 to 19");
+    builds.diff("--fail-on=stack,registers").exits(0);
+}
+
+#[test]
+fn files_are_matched_by_name_then_without_versions() {
+    let [cuda, hip] = ["cuda/plain.fatbin", "offload/multi-plain.so"].map(read);
+    let builds = Builds::new(
+        &[
+            ("a.so.1", cuda.clone()),
+            ("a.so.2", hip.clone()),
+            ("b_cuda118.so", cuda.clone()),
+            ("p-1.0.data/c.so", hip.clone()),
+        ],
+        &[
+            ("a.so.2", hip.clone()),
+            ("a.so.3", cuda.clone()),
+            ("b_cuda121.so", cuda),
+            ("moved/c.so", hip),
+        ],
+    );
+    let report = builds.diff("--json").exits(0).json();
+    let name = |side: &Value| {
+        json!(side["file"].as_str().and_then(|file| Path::new(file).file_name()?.to_str()))
+    };
+    assert_eq!(
+        rows(&report["files"], |file| json!([name(&file["old"]), name(&file["new"])])),
+        json!([
+            ["a.so.1", "a.so.3"],
+            ["a.so.2", "a.so.2"],
+            ["b_cuda118.so", null],
+            ["c.so", "c.so"],
+            [null, "b_cuda121.so"]
+        ])
+    );
+    builds.diff("--fail-on=lost-arch").exits(1).says("b_cuda118.so lost sm_80 cubin");
+}
+
+#[test]
+fn a_lost_architecture_is_told_once_and_not_for_each_kernel() {
+    let (library, folder) = (path("cuda/libmulti.so"), tempfile::tempdir().unwrap());
+    let slim = folder.path().join("other name");
+    offkit!("slim", library, "--keep", "sm_80", "-o", slim).exits(0);
+    let report = offkit!("diff", library, slim, "--fail-on", "lost-arch", "--json").exits(1).json();
+    assert_eq!(report["kernels"], json!([]));
+    let archs = report["files"][0]["archs"].as_array().unwrap();
+    let lost =
+        archs.iter().find(|arch| arch["arch"] == "sm_120" && arch["kind"] == "cubin").unwrap();
+    assert_eq!((&lost["status"], &lost["old"]["kernels"]), (&json!("lost"), &json!(2)));
+    offkit!("diff", slim, library, "--fail-on", "lost-arch").exits(0).says("gained");
+    offkit!("diff", library, slim, "--fail-on", "lost-arch", "--arch", "sm_80", "--kind", "cubin")
+        .exits(0);
+}
+
+#[test]
+fn the_size_gate_is_read_as_people_type_it() {
+    let builds = Builds::new(&[("notes", vec![0; 1000])], &[("notes", vec![0; 1050])]);
+    for passes in ["size:5%", "\u{feff}Spills; SIZE : 5 %\r\n", "lost_arch, size: 5.5%,"] {
+        builds.diff(&format!("--fail-on={passes}")).exits(0);
+    }
+    builds.diff("--fail-on=size:4.9%").exits(1).says("from 1000 to 1050 bytes");
+    for wrong in ["", "size", "size:5", "size:4,9%", "size:nan%", "size:-1%", "speed"] {
+        builds.diff(&format!("--fail-on={wrong}")).exits(2).says("size:PERCENT%");
+    }
+}
+
+#[test]
+fn unreadable_input_is_an_error_and_not_a_loss() {
+    let sound = path("offload/ccob-v2-zstd.hipfb");
+    let run = offkit!("diff", sound, path("absent"), "--fail-on", "lost-arch").exits(2);
+    assert!(run.stdout.is_empty() && !run.stderr.contains("lost"), "{run:?}");
+    offkit!("diff", sound, path("offload/bad-hash.hipfb")).exits(2).says("bad-hash.hipfb");
+}
