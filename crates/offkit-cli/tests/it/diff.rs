@@ -1,5 +1,6 @@
 //! `offkit diff`
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -90,6 +91,25 @@ fn kernels_are_matched_whatever_hashes_their_names_hold() {
     let changes = rows(&kernels, |kernel| json!([kernel["status"], kernel["demangled"]]));
     assert_eq!(changes, json!([["lost", "before"], ["gained", "after"]]));
     builds.diff("--fail-on=lost-kernel").exits(1).says("on sm_80: lost: before");
+}
+
+#[test]
+fn the_inputs_of_a_device_link_count_only_where_there_is_nothing_else() {
+    let compared = |name| {
+        let run = offkit!("diff", path(name), path(name), "--kind", "cubin", "--json");
+        run.exits(0).json()["unchanged_kernels"].take()
+    };
+    let names = |name| {
+        let kernels = offkit!("kernels", path(name), "--json").json()["kernels"].take();
+        let kernels = kernels.as_array().unwrap().iter();
+        HashSet::<_>::from_iter(
+            kernels.map(|kernel| format!("{}{}", kernel["arch"], kernel["name"])),
+        )
+    };
+    for name in ["cuda/librdc.so", "cuda/rdc.o"] {
+        assert_ne!(compared(name), 0);
+        assert_eq!(compared(name), names(name).len(), "{name}");
+    }
 }
 
 #[test]

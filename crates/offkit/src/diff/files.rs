@@ -1,6 +1,6 @@
 //! Reading the files of a build, and finding each in the other build.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::slice;
 
 use super::{Arch, File, Pair};
@@ -42,11 +42,14 @@ impl Snapshot {
         let survey = Survey::of(unit);
         let mut snapshot = Self::new(input, &unit.origin, &parts_of_file(unit, &survey));
         let mut report = survey.report(unit);
-        report.append(survey.decode(
-            unit,
-            |image| unit.context.options.wants(image) && kernels::are_told_by(image),
-            |image, bytes| kernels::of_image(image, bytes, names),
-        ));
+        let linked = linked_away(&survey);
+        let is_wanted = |image: &Image| {
+            unit.context.options.wants(image)
+                && kernels::are_told_by(image)
+                && !linked.contains(&image.module)
+        };
+        let read = |image: &Image, bytes: Option<&[u8]>| kernels::of_image(image, bytes, names);
+        report.append(survey.decode(unit, is_wanted, read));
         report.map(|images| {
             for kernel in images.into_iter().flatten().flatten() {
                 let (arch, kernels) = snapshot.arch_of(&kernel.image);
@@ -83,6 +86,14 @@ impl Snapshot {
             (Arch { name, kind: image.kind, kernels: 0, sizes: Sizes::default() }, Vec::new())
         })
     }
+}
+
+/// The numbers of the modules that a device link has consumed. They repeat its kernels, with figures
+/// that are not final.
+fn linked_away(survey: &Survey<'_>) -> HashSet<usize> {
+    let (inputs, finished): (Vec<_>, Vec<_>) =
+        survey.modules.iter().partition(|module| module.is_relocatable());
+    inputs.iter().filter(|_| !finished.is_empty()).map(|module| module.images[0].module).collect()
 }
 
 /// The ways to recognise a file in the other build, from strict to loose.
