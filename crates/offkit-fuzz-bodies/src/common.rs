@@ -50,3 +50,15 @@ pub(crate) fn grown_len(container: &[u8], total_len: fn(&[u8]) -> Result<Length>
 pub(crate) fn assert_placed<T>(file: &[u8], found: &Found<'_, T>, bytes: &[u8]) {
     assert!(std::ptr::eq(&file[found.offset as usize..][..bytes.len()], bytes));
 }
+
+/// Keeps parallel `work` on this thread, which is repeatable and spares each run a hand-over.
+pub(crate) fn on_this_thread(work: impl FnOnce() + Send) {
+    thread_local! {
+        static POOL: Option<rayon::ThreadPool> =
+            rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().ok();
+    }
+    POOL.with(|pool| match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    });
+}

@@ -5,12 +5,7 @@ use offkit::{Gpu, Image, Input, Limits, Options};
 
 /// Asks every question about `data`, and about `data` inside a compressed bundle.
 pub fn run(data: &[u8]) {
-    // Work on this one thread is repeatable, and spares each run a hand-over to another.
-    thread_local! {
-        static POOL: Option<rayon::ThreadPool> =
-            rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().ok();
-    }
-    let ask_all = || {
+    crate::common::on_this_thread(|| {
         ask(data);
         if offload_bundle::Bundle::sniff(data) || offload_bundle::CompressedBundle::sniff(data) {
             ask(&compressed_bundle::CompressedBundleWriter::new()
@@ -18,8 +13,7 @@ pub fn run(data: &[u8]) {
                 .to_vec(data)
                 .unwrap());
         }
-    };
-    POOL.with(|pool| pool.as_ref().map_or_else(ask_all, |pool| pool.install(ask_all)));
+    });
 }
 
 fn ask(data: &[u8]) {

@@ -8,6 +8,10 @@ const GPUS: [&str; 4] =
 
 /// Exercises one input.
 pub fn run(data: &[u8]) {
+    crate::common::on_this_thread(|| exercise(data));
+}
+
+fn exercise(data: &[u8]) {
     // Any change to the input picks other settings, and every file format keeps all its bytes.
     let choice = data.iter().fold(0_u8, |sum, &byte| sum.wrapping_add(byte));
     let is_set = |bit: u8| choice >> bit & 1 == 1;

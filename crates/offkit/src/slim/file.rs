@@ -1,24 +1,20 @@
 //! The changes to one host file or bare container.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
 use offkit_core::wire::refusal;
 use offkit_host::Host;
 use offkit_host::search::Recognizer;
-use offload_bundle::Stored;
 
-use super::choose::{Choice, Exemption, choose};
 use super::compact::{self, Compacted, Refusal};
+use super::fate::{Fate, describe, modules};
 use super::read_back::Expectation;
-use super::rewrite::{Request, Rewritten};
 use super::splice::{Edit, Splice};
 use super::{Saving, Settings};
-use crate::check::Judge;
-use crate::survey::{Held, Module, Survey};
-use crate::walk::{Reach, Unit, largest_first};
-use crate::{Driver, Problem, Report, Vendor};
+use crate::survey::{Held, Survey};
+use crate::walk::{Reach, Unit};
+use crate::{Report, Vendor};
 
 pub(super) const NOT_LINKED: &str = "not compacted: only a linked ELF file can be";
 
@@ -26,18 +22,6 @@ pub(super) const NOT_LINKED: &str = "not compacted: only a linked ELF file can b
 pub(super) struct Changes<'a> {
     pub(super) edits: Vec<Edit<'a>>,
     pub(super) expectation: Expectation<'a>,
-}
-
-/// What becomes of a module.
-enum Fate<'a> {
-    Rewritten {
-        module: Rewritten<'a>,
-        is_served: bool,
-    },
-    /// It has nothing to lose.
-    Slim,
-    Exempt(Exemption),
-    Failed(Problem),
 }
 
 /// Plans the slimming of `unit`. There are no changes if it is to be copied.
@@ -50,13 +34,8 @@ pub(super) fn plan<'a>(
     if survey.modules.is_empty() && survey.empty.is_empty() {
         return Ok((None, report));
     }
-    let (judge, problems) = Judge::new(unit, &survey, &settings.machines);
+    let (fates, problems) = Fate::of_each(unit, &survey, settings);
     report.problems.extend(problems);
-    let fates = largest_first(
-        &survey.modules,
-        |_| 0,
-        |module| fate(unit, &survey, module, &judge, settings),
-    );
 
     let mut saving = Saving::new(&unit.origin, unit.data.len() as u64);
     describe(&mut saving, &survey, &fates);
@@ -99,94 +78,6 @@ pub(super) fn plan<'a>(
         is_moved,
     };
     Ok(((!edits.is_empty()).then_some(Changes { edits, expectation }), report))
-}
-
-fn fate<'a>(
-    unit: &Unit<'a>,
-    survey: &Survey<'a>,
-    module: &Module<'a>,
-    judge: &Judge<'_, '_>,
-    settings: &Settings,
-) -> Fate<'a> {
-    let Choice { keep, is_served } = match choose(module, judge, settings) {
-        // What a search finds behind damage may be a part of the damaged container.
-        Ok(_) if !module.is_in_usual_place && !survey.problems.is_empty() => {
-            return Fate::Exempt(Exemption::Intricate);
-        }
-        Ok(choice) => choice,
-        Err(exemption) => return Fate::Exempt(exemption),
-    };
-    let drops = keep.contains(&false);
-    let request = Request { input: unit.data, keep: &keep, compress: settings.compress };
-    let rewritten = unit.context.with_workspace(|workspace| match &module.held {
-        Held::Nvidia(cubin::Container::Fatbin(fatbin)) if drops || settings.compress => {
-            request.fatbin(*fatbin, &mut workspace.decoder).map(Some)
-        }
-        Held::Amd(Stored::Plain(bundle)) if drops || settings.compress => {
-            request.bundle(*bundle).map(Some)
-        }
-        Held::Amd(Stored::Compressed(bundle)) if drops => {
-            request.compressed_bundle(*bundle, workspace).map(Some)
-        }
-        _ => Ok((drops && module.is_loose()).then(|| request.nothing())),
-    });
-    unit.release(&unit.data[module.range.clone()]);
-    match rewritten {
-        Ok(Some(new)) if new.bytes.len() < module.range.len() as u64 => {
-            Fate::Rewritten { module: new, is_served }
-        }
-        Ok(_) if drops => Fate::Exempt(Exemption::NoSmaller),
-        Ok(_) => Fate::Slim,
-        Err(error) => Fate::Failed(match error.downcast::<offkit_core::Error>() {
-            Ok(error) => unit.problem(error.at(module.range.start as u64)),
-            Err(error) => Problem::new(&unit.origin, crate::ProblemKind::Unsupported, error),
-        }),
-    }
-}
-
-fn describe(saving: &mut Saving, survey: &Survey<'_>, fates: &[Fate<'_>]) {
-    let (mut exempt, mut emptied, mut has_new_ccob) = (BTreeMap::new(), 0, false);
-    let empty_size = survey.empty.iter().map(|range| range.len() as u64).sum();
-    (saving.before.device_size, saving.after.device_size) = (empty_size, empty_size);
-    for (module, fate) in survey.modules.iter().zip(fates) {
-        let (mut size, mut images) = (module.range.len() as u64, module.images.len());
-        saving.before.device_size += size;
-        saving.before.images += images;
-        match fate {
-            Fate::Rewritten { module: new, is_served } => {
-                (size, images) = (new.bytes.len(), new.kept.iter().filter(|&&kept| kept).count());
-                emptied += usize::from(!is_served && !module.is_loose());
-                match module.held {
-                    Held::Nvidia(_) if new.is_newly_compressed => {
-                        saving.min_driver = Some(Driver::FIRST_WITH_ZSTD)
-                    }
-                    _ => has_new_ccob |= new.is_newly_compressed,
-                }
-            }
-            Fate::Exempt(exemption) => *exempt.entry(*exemption).or_insert(0) += 1,
-            Fate::Slim | Fate::Failed(_) => {}
-        }
-        saving.after.device_size += size;
-        saving.after.images += images;
-    }
-
-    if emptied > 0 {
-        let modules = modules(emptied);
-        saving
-            .warnings
-            .push(format!("emptied {modules} of cubins and PTX: nothing there serves the GPUs"));
-    }
-    if let Some(driver) = saving.min_driver {
-        saving.warnings.push(format!("its compressed fatbins need driver {driver} or later"));
-    }
-    if has_new_ccob {
-        saving.warnings.push("its compressed bundles need ROCm 6.2 or later".to_owned());
-    }
-    for (exemption, count) in exempt {
-        let remarks =
-            if exemption == Exemption::Unserved { &mut saving.warnings } else { &mut saving.notes };
-        remarks.push(format!("left {} alone: {}", modules(count), exemption.reason()));
-    }
 }
 
 /// The edits that shorten a linked file, if there are any and they are safe.
@@ -298,8 +189,4 @@ fn shortened<'a>(data: &[u8], mut rewritten: Vec<Edit<'a>>) -> Vec<Edit<'a>> {
 
 fn span(range: &Range<usize>) -> Range<u64> {
     range.start as u64..range.end as u64
-}
-
-fn modules(count: usize) -> String {
-    format!("{count} module{}", if count == 1 { "" } else { "s" })
 }

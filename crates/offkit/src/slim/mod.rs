@@ -24,11 +24,13 @@
 
 mod choose;
 mod compact;
+mod fate;
 mod file;
 mod folder;
 mod plan;
 mod read_back;
 mod record;
+mod replacement;
 mod rewrite;
 mod saving;
 mod settings;

@@ -156,10 +156,8 @@ impl Pair<'_> {
                 let found = only_payload(&single, &mut other.decoder, &mut other.buffer)?;
                 let payload = image.payload(decoded)?;
                 // An entry of its own may add padding.
-                if !found
-                    .and_then(|found| found.strip_prefix(payload))
-                    .is_some_and(|rest| rest.len() < 8)
-                {
+                let padding = found.and_then(|found| found.strip_prefix(payload));
+                if padding.is_none_or(|padding| padding.len() >= 8) {
                     return Ok(false);
                 }
             }
@@ -167,17 +165,24 @@ impl Pair<'_> {
         Ok(new.next().is_none())
     }
 
-    /// Compares bytes of the input and the output, and keeps neither in memory.
     fn same(&self, old: &[u8], new: &[u8]) -> bool {
-        const STRIDE: usize = 4 << 20;
-        let same = |(old, new): (&[u8], &[u8])| {
-            let same = old == new;
-            self.input.release(old);
-            self.output.release(new);
-            same
-        };
-        old.len() == new.len() && old.chunks(STRIDE).zip(new.chunks(STRIDE)).all(same)
+        same_bytes((self.input, old), (self.output, new))
     }
+}
+
+/// Compares parts of two files, and keeps neither in memory.
+pub(super) fn same_bytes(
+    (input, old): (&Unit<'_>, &[u8]),
+    (output, new): (&Unit<'_>, &[u8]),
+) -> bool {
+    const STRIDE: usize = 4 << 20;
+    let same = |(old, new): (&[u8], &[u8])| {
+        let same = old == new;
+        input.release(old);
+        output.release(new);
+        same
+    };
+    old.len() == new.len() && old.chunks(STRIDE).zip(new.chunks(STRIDE)).all(same)
 }
 
 fn opened<'a>(

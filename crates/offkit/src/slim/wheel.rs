@@ -1,17 +1,16 @@
 //! Writing a zip again with slimmed members, and with a wheel's `RECORD` to match.
 
 use std::collections::HashMap;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 
 use offkit_core::{Error, wire};
 use rawzip::path::EntryPath;
 use rawzip::time::UtcDateTime;
 use rawzip::{DataDescriptorOutput, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord};
-use tempfile::{SpooledData, SpooledTempFile};
-use zlib_rs::{Deflate, DeflateFlush, Status};
 
 use super::plan::Plan;
-use super::read_back::mismatch;
+use super::read_back::{mismatch, same_bytes};
+use super::replacement::{Replacement, spooled};
 use super::splice::Splice;
 use super::{Saving, Settings, record};
 use crate::fs::InputFile;
@@ -19,19 +18,11 @@ use crate::walk::zip::{self, Member};
 use crate::walk::{Reach, Unit, has_members, largest_first};
 use crate::{Problem, Report, survey};
 
-const CHUNK: usize = 1 << 20;
+/// Reading the start of a member brings no more than this into memory.
+const START: u64 = 1 << 20;
 
 /// The files of a zip, each with its replacement if it has one.
 pub(super) struct Rezipped<'a>(Vec<(Member<'a>, Option<Replacement>)>);
-
-/// New contents, stored by the method of the old ones.
-struct Replacement {
-    stored: InputFile,
-    size: u64,
-    crc: u32,
-    /// Its hash and size, as `RECORD` has them.
-    record_fields: String,
-}
 
 impl<'a> Rezipped<'a> {
     /// Slims the members of the zip `unit` into temporary files. There is no new zip if none changes.
@@ -43,7 +34,7 @@ impl<'a> Rezipped<'a> {
         // Only what can be read can be given a new header.
         let unreadable = members.iter().filter_map(|member| {
             let start = member.start();
-            unit.release(wire::head(member.stored, CHUNK as u64));
+            unit.release(wire::head(member.stored, START));
             Some(Problem::of_error(&unit.origin.of_member(&member.name), start.err()?))
         });
         let problems: Vec<_> =
@@ -179,7 +170,7 @@ impl<'a> Rezipped<'a> {
                 (&new.name, new.size) == (&old.name, size)
                     && match replacement {
                         Some(_) => unpack(&output, new).is_ok(),
-                        None => new.stored.len() == old.stored.len(),
+                        None => same_bytes((unit, old.stored), (&output, new.stored)),
                     }
             };
         let is_whole = damage.is_empty() && members.len() == self.0.len();
@@ -202,7 +193,7 @@ fn slim_member(
 ) -> io::Result<(Option<Replacement>, Report<Saving>)> {
     let start = member.start()?;
     if !has_members(&start) && !survey::sniff(&start, Reach::Found) {
-        zip.release(wire::head(member.stored, CHUNK as u64));
+        zip.release(wire::head(member.stored, START));
         return Ok((None, Report::default()));
     }
     let stored = zip.zip_member(member, String::new());
@@ -233,49 +224,6 @@ fn unpack(unit: &Unit<'_>, member: &Member<'_>) -> io::Result<Option<InputFile>>
         Ok(member.check_stored(|part| unit.release(part)).map(|()| None)?)
     } else {
         member.inflate(unit.allowance, None, |part| unit.release(part)).map(Some)
-    }
-}
-
-impl Replacement {
-    fn new(contents: InputFile, old: &Member<'_>) -> io::Result<Self> {
-        let mut crc = 0;
-        let record_fields = record::fields(&contents, |part| {
-            crc = zlib_rs::crc32::crc32(crc, part);
-            contents.release(part);
-        });
-        let size = contents.len() as u64;
-        let stored =
-            if old.is_stored() { contents } else { spooled(|out| deflate(&contents, out))? };
-        Ok(Self { stored, size, crc, record_fields })
-    }
-}
-
-fn deflate(contents: &InputFile, out: &mut dyn Write) -> io::Result<()> {
-    let (mut state, mut buffer) = (Deflate::new(6, false, 15), vec![0; 64 << 10]);
-    loop {
-        let (read, written) = (state.total_in(), state.total_out());
-        let input = wire::head(wire::tail(contents, read), CHUNK as u64);
-        let flush = if input.is_empty() { DeflateFlush::Finish } else { DeflateFlush::NoFlush };
-        let status = state
-            .compress(input, &mut buffer, flush)
-            .map_err(|error| io::Error::other(error.as_str()))?;
-        out.write_all(wire::head(&buffer, state.total_out() - written))?;
-        contents.release(wire::head(input, state.total_in() - read));
-        if status == Status::StreamEnd {
-            return Ok(());
-        }
-    }
-}
-
-/// What `fill` writes: in memory if it is short, and else in an unnamed temporary file.
-fn spooled(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<InputFile> {
-    let mut out = io::BufWriter::new(SpooledTempFile::new(CHUNK));
-    fill(&mut out)?;
-    let mut spool = out.into_inner()?;
-    spool.rewind()?;
-    match spool.into_inner() {
-        SpooledData::InMemory(bytes) => InputFile::spool(bytes),
-        SpooledData::OnDisk(file) => InputFile::map(&file),
     }
 }
 

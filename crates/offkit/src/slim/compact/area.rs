@@ -8,6 +8,9 @@ use super::linked::{Extent, Linked, overlap};
 use super::{Refusal, refuse};
 use crate::slim::splice::{Edit, Splice, is_zero};
 
+/// A linker makes one section of each name, and every reference is compared with each.
+const MOST_AREAS: usize = 16;
+
 pub(super) struct Area<'a, 'data> {
     pub(super) section: &'data Section,
     pub(super) load: &'data Segment,
@@ -38,6 +41,9 @@ impl<'a, 'data> Area<'a, 'data> {
             let Some(section) = section else {
                 refuse!("the module at offset {start:#x} is not loaded")
             };
+            if areas.len() == MOST_AREAS {
+                refuse!("its modules lie in more than {MOST_AREAS} sections");
+            }
             let count = modules.partition_point(|(old, _)| old.start < section.offsets().end);
             let (inside, rest) = modules.split_at(count);
             areas.push(Self::new(file, section, inside)?);

@@ -71,7 +71,12 @@ impl<'data> Linked<'data> {
         };
         let dynamic: &[[U64; 2]] = wire::table(data, dynamic.0, dynamic.1, "the dynamic section")?;
         let dynamic = dynamic.split(|[tag, _]| *tag == 0).next().unwrap_or_default();
-        Ok(Self { elf, machine, dynamic, loads })
+        let file = Self { elf, machine, dynamic, loads };
+        let loaded = file.loaded_sections().map(|section| section.size.get());
+        if loaded.fold(0, u64::saturating_add) > data.len() as u64 {
+            refuse!("its sections overlap or reach past its end");
+        }
+        Ok(file)
     }
 
     /// Whether it is loaded at a fixed address, and so holds pointers without relocations.

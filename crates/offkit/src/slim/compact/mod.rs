@@ -152,6 +152,19 @@ impl<'data> Patches<'data> {
     }
 }
 
+/// The offsets, in ascending order, that the relocations of a linked file are known to lead to.
+pub(super) fn pointed_at(data: &[u8]) -> Vec<u64> {
+    let mut offsets = Vec::new();
+    if let Some(Ok(file)) = is_linked(data).then(|| Linked::parse(data)) {
+        // What cannot be understood rules out compacting, but not slimming in place.
+        let _ = file.relocations(|pointer| {
+            offsets.extend(pointer.target.and_then(|target| file.offset_of(target, 1)))
+        });
+    }
+    offsets.sort_unstable();
+    offsets
+}
+
 /// What the loader makes of a linked file, for comparing it with its compacted copy.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Loaded {

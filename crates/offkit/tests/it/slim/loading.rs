@@ -188,8 +188,12 @@ fn a_module_that_code_or_data_refers_to_stays_where_it_is() {
 }
 
 #[test]
-fn a_pointer_into_a_module_is_refused() {
+fn a_pointer_into_a_module_saves_it_and_rules_out_compacting() {
     let file = Bench::new().build("-shared -fPIC -DIN_DATA=second+4096");
+    let (output, report) = slimmed(&file, &keeping("sm_80"));
+    assert_eq!(images(&output).len(), 1 + 3 + 1);
+    assert!(report.items[0].notes[0].contains("a pointer into its middle"), "{report:?}");
+
     let settings = keeping("sm_80").with_compact(true);
     let error =
         slim::to_vec(&Input::bytes("built", &file), &settings, &Options::default()).unwrap_err();
