@@ -6,7 +6,7 @@ use offload_bundle::Stored;
 use super::Settings;
 use crate::check::{Judge, Outcome, build_of};
 use crate::survey::{Held, Module};
-use crate::{Container, Gpu, Image, Target, select};
+use crate::{Container, Gpu, Image, Kind, Target, select};
 
 /// Why a module is not rewritten.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,9 +68,8 @@ pub(super) fn choose(
     if !is_served && images.iter().any(|image| image.container == Container::Bundle) {
         return Err(Exemption::Unserved);
     }
-    let is_judged = |build: Build| gpus.iter().any(|gpu| gpu.vendor() == build.target.vendor());
     let mut keep: Vec<_> =
-        images.iter().map(|image| !build_of(image).is_some_and(is_judged)).collect();
+        images.iter().map(|image| always_stays(image, &gpus, settings)).collect();
     // Linking at load time starts from PTX as soon as one of the inputs has no fitting cubin.
     let linkers = gpus.iter().filter(|_| module.is_relocatable());
     let linked =
@@ -78,6 +77,18 @@ pub(super) fn choose(
     let newest = newest_portable(images).filter(|_| settings.keep_ptx);
     loaded.into_iter().chain(linked).chain(newest).for_each(|index| keep[index] = true);
     Ok(Choice { keep, is_served })
+}
+
+/// Whether the rules of selection cannot tell that `gpus` have no use for `image`.
+fn always_stays(image: &Image, gpus: &[Gpu], settings: &Settings) -> bool {
+    match (build_of(image), image.kind, image.target) {
+        (Some(build), ..) => gpus.iter().all(|gpu| gpu.vendor() != build.target.vendor()),
+        // These are the pieces of one program, and no alternatives to each other.
+        (None, Kind::RelocPtx, Some(target)) if !image.is_opaque => {
+            settings.keep_ptx || gpus.iter().any(|gpu| gpu.runs(Build::portable(target)))
+        }
+        _ => true,
+    }
 }
 
 fn ensure_rewritable(module: &Module<'_>, settings: &Settings) -> Result<(), Exemption> {

@@ -60,6 +60,12 @@ fn a_fatbin_that_serves_no_gpu_is_emptied_but_such_a_bundle_stays() {
 fn relocatable_fatbins_keep_the_ptx_that_a_link_would_need() {
     assert_keeps("cuda/rdc.o", &keeping("sm_90"), &["ptx sm_90", "cubin sm_90"]);
     assert_keeps("cuda/rdc.o", &keeping("sm_80"), &["cubin sm_80"]);
+    let pieces = |settings| {
+        let (output, _) = slimmed(&read("cuda/librdc.so"), &settings);
+        images(&output).iter().filter(|(label, _)| label == "reloc-ptx sm_90").count()
+    };
+    assert_eq!(["sm_80", "sm_90", "sm_120"].map(keeping).map(pieces), [0, 2, 2]);
+    assert_eq!(pieces(keeping("sm_80").with_keep_ptx(true)), 2);
 }
 
 #[test]
