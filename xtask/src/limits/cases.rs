@@ -39,7 +39,7 @@ const STREAMS: &[&str] =
     &["verify input", "extract input -o out", "bundle decompress input -o out"];
 
 const TOO_LONG: &[&str] = &["truncated", "limit", "expected"];
-const WRONG_SIZE: &[&str] = &["declared", "declares"];
+const WRONG_SIZE: &[&str] = &["declared", "limit"];
 const HUGE: [u8; 8] = (1_u64 << 60).to_le_bytes();
 const EIGHT_GIB: u64 = 8 << 30;
 /// Where a fatbin's first entry declares its size after decoding.
@@ -87,7 +87,7 @@ fn huge_fields() -> Result<Vec<Refusal>> {
     };
     let mut refusals = Vec::from(fields.map(refusal));
     let (name, bytes) = ("2^60 as a zip member's size".to_owned(), build::zip(&bundle, 1 << 60));
-    refusals.push(Refusal { name, bytes, commands: LISTING, causes: TOO_LONG });
+    refusals.push(Refusal { name, bytes, commands: LISTING, causes: WRONG_SIZE });
     Ok(refusals)
 }
 
