@@ -24,11 +24,14 @@ impl Global {
         Ok(())
     }
 
+    pub(crate) fn limits(&self) -> offkit::Limits {
+        let limits = offkit::Limits::default();
+        limits.with_max_expanded(self.max_expanded.unwrap_or(limits.max_expanded))
+    }
+
     /// The library's options, with nothing filtered out.
     pub(crate) fn options(&self) -> offkit::Options {
-        let limits = offkit::Limits::default();
-        let limits = limits.with_max_expanded(self.max_expanded.unwrap_or(limits.max_expanded));
-        offkit::Options::default().with_limits(limits)
+        offkit::Options::default().with_limits(self.limits())
     }
 }
 

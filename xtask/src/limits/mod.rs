@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::measure::{self, Run};
 use crate::peers;
@@ -69,15 +69,18 @@ impl Subject {
         let input = |len: usize| with_input(&[prefix, &magic.repeat(len / magic.len())].concat());
         let folders = [input(10_000_000)?, input(100_000_000)?];
         let mut best = [Duration::MAX; 2];
+        let describe =
+            |[small, large]: [Duration; 2]| format!("10 MB in {small:.1?}, 100 MB in {large:.1?}");
+        // Another try tells a busy machine from a slow search.
         for _ in 0..3 {
             for (best, folder) in best.iter_mut().zip(&folders) {
                 *best = self.attempt(command, folder.path())?.usage.time.min(*best);
             }
+            if best[1].div_duration_f64(best[0].max(NOISE)) < MAX_GROWTH {
+                return Ok(describe(best));
+            }
         }
-        let [small, large] = best;
-        let times = format!("10 MB in {small:.1?}, 100 MB in {large:.1?}");
-        ensure!(large.div_duration_f64(small.max(NOISE)) < MAX_GROWTH, "{times}");
-        Ok(times)
+        bail!(describe(best))
     }
 
     /// Runs `offkit` in `folder`, and fails if it crashes.

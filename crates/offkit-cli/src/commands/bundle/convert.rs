@@ -37,7 +37,7 @@ pub(crate) struct Decompress {
 
 impl Compress {
     pub(super) fn run(self, global: &Global) -> Result<Status> {
-        let mut decoder = input::decoder(global);
+        let mut decoder = Decoder::new(global.limits());
         convert(&self.input, &self.destination, global, |file, module, out| {
             let size = match &module.value {
                 Stored::Compressed(bundle) => bundle.size(),
@@ -52,7 +52,7 @@ impl Compress {
 
 impl Decompress {
     pub(super) fn run(self, global: &Global) -> Result<Status> {
-        let (mut decoder, mut was_compressed) = (input::decoder(global), false);
+        let (mut decoder, mut was_compressed) = (Decoder::new(global.limits()), false);
         let status = convert(&self.input, &self.destination, global, |file, module, out| {
             was_compressed |= matches!(module.value, Stored::Compressed(_));
             copy_plain(file, module, &mut decoder, out)

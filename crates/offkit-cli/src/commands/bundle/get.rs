@@ -47,7 +47,7 @@ impl Get {
     pub(super) fn run(self, global: &Global) -> Result<Status> {
         self.check_outputs(global)?;
         let (file, name) = (files::open(&self.input)?, || self.input.display().to_string());
-        let mut decoder = input::decoder(global);
+        let mut decoder = Decoder::new(global.limits());
         let modules = input::modules(&file).into_iter().collect::<Result<Vec<_>>>();
         let modules = modules.with_context(name)?;
         let rows = self.rows(&modules, &mut decoder).with_context(name)?;

@@ -4,19 +4,12 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
 use offload_bundle::{
-    Absence, Bundle, CompressedBundle, Decoder, Entry, EntryId, ErrorKind, Found, Limits, Stored,
-    Table,
+    Absence, Bundle, CompressedBundle, Decoder, Entry, EntryId, ErrorKind, Found, Stored, Table,
 };
 
-use crate::global::Global;
 use crate::output;
 
 pub(super) type Module<'data> = Found<'data, Stored<'data>>;
-
-pub(super) fn decoder(global: &Global) -> Decoder {
-    let limits = Limits::default();
-    Decoder::new(global.max_expanded.map_or(limits, |size| limits.with_max_expanded(size)))
-}
 
 /// Whether `data` is a bundle, or several in a row, with no host file around them.
 pub(super) fn is_bare(data: &[u8]) -> bool {

@@ -50,7 +50,7 @@ struct Problem {
 
 impl Ls {
     pub(super) fn run(self, global: &Global) -> Result<Status> {
-        let (mut listing, mut decoder) = (Listing::default(), input::decoder(global));
+        let (mut listing, mut decoder) = (Listing::default(), Decoder::new(global.limits()));
         for path in &self.paths {
             match InputFile::open(path) {
                 Ok(file) => self.list_file(path, &file, &mut decoder, &mut listing),
