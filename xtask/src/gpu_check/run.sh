@@ -124,7 +124,11 @@ check_sample() {
         else
             skip "$name" "slim found nothing to cut, so the run proves nothing"
         fi
-        check_verdict "$name" "$copy" "$after"
+        if ran "${before%%;*}"; then
+            check_verdict "$name" "$copy" "$after"
+        else
+            skip "$name: verdict" "slim empties the modules that fail, and check leaves out empty ones"
+        fi
     done
 }
 
