@@ -12,6 +12,8 @@ use art_profile::{
 };
 use tempfile::TempDir;
 
+use crate::workspace::output;
+
 const INSTALL: &str = "on Debian 12, run `apt-get install android-libart dexdump binutils g++`";
 const LOCATION: &str = "/system/framework/demo.jar";
 
@@ -178,11 +180,4 @@ fn dumped_methods(dump: &str, flag: MethodFlags) -> Result<Vec<Vec<u16>>> {
             .collect()
     };
     lists.map(indexes).collect()
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let program = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {program}"))?;
-    ensure!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

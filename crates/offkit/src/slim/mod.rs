@@ -36,6 +36,7 @@ mod saving;
 mod settings;
 mod splice;
 mod wheel;
+mod zip_writer;
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};

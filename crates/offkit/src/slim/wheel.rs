@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use offkit_core::{Error, wire};
-use rawzip::path::EntryPath;
-use rawzip::time::UtcDateTime;
-use rawzip::{DataDescriptorOutput, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord};
+use rawzip::ZipArchive;
 
 use super::plan::Plan;
 use super::read_back::{mismatch, same_bytes};
 use super::replacement::{Replacement, spooled};
 use super::splice::Splice;
+use super::zip_writer::{Data, ZipWriter};
 use super::{Saving, Settings, record};
 use crate::fs::InputFile;
 use crate::walk::zip::{self, Member};
@@ -123,35 +122,19 @@ impl<'a> Rezipped<'a> {
         copy: impl Fn(&mut dyn Write, &[u8]) -> io::Result<()>,
     ) -> io::Result<u64> {
         let archive = ZipArchive::from_slice(unit.data).map_err(into_io)?;
-        let mut zip = ZipArchiveWriter::new(Counted { out, len: 0 });
-        zip.set_comment(archive.comment().as_bytes());
-        let mut files = self.0.iter();
+        let (mut zip, mut files) = (ZipWriter::new(out), self.0.iter());
         for record in archive.entries() {
             let record = record.map_err(into_io)?;
-            let (path, time, mode) =
-                (path_of(&record), time_of(&record), record.external_attributes() >> 16);
-            // The builders of files and folders share these methods, but no trait.
-            macro_rules! described {
-                ($builder:expr) => {{
-                    let builder = $builder.last_modified(time).comment(record.comment().as_bytes());
-                    if mode == 0 { builder } else { builder.unix_permissions(mode) }
-                }};
-            }
-            if record.is_dir() {
-                described!(zip.new_dir(path)).create().map_err(into_io)?;
-            } else if let Some((member, new)) = files.next() {
-                let (stored, crc, size) = match new {
-                    Some(new) => (&*new.stored, new.crc, new.size),
-                    None => (member.stored, record.crc32(), member.size),
-                };
-                let file =
-                    described!(zip.new_file(path)).compression_method(record.compression_method());
-                let (mut entry, _) = file.start().map_err(into_io)?;
-                copy(&mut entry, stored)?;
-                entry.finish(DataDescriptorOutput::new(crc, size)).map_err(into_io)?;
-            }
+            let data = match if record.is_dir() { None } else { files.next() } {
+                Some((_, Some(new))) => Data { stored: &new.stored, crc: new.crc, size: new.size },
+                Some((old, None)) => {
+                    Data { stored: old.stored, crc: record.crc32(), size: old.size }
+                }
+                None => Data::default(),
+            };
+            zip.push(wire::tail(unit.data, record.central_directory_offset()), data, &copy)?;
         }
-        Ok(zip.finish().map_err(into_io)?.len)
+        zip.finish(archive.comment().as_bytes())
     }
 
     /// The replacements were checked before they were deflated, so their checksums vouch for them.
@@ -227,31 +210,6 @@ fn unpack(unit: &Unit<'_>, member: &Member<'_>) -> io::Result<Option<InputFile>>
     }
 }
 
-/// The same bytes, still marked as UTF-8 where that makes a difference.
-fn path_of<'a>(record: &ZipFileHeaderRecord<'a>) -> EntryPath<'a> {
-    let bytes = record.file_path().as_ref().to_vec();
-    match str::from_utf8(&bytes) {
-        Ok(name) if record.flags().is_utf8() && !name.is_ascii() => {
-            EntryPath::conformant(name.to_owned())
-        }
-        _ => EntryPath::verbatim(bytes),
-    }
-}
-
-fn time_of(record: &ZipFileHeaderRecord<'_>) -> UtcDateTime {
-    let time = record.last_modified();
-    UtcDateTime::from_components(
-        time.year(),
-        time.month(),
-        time.day(),
-        time.hour(),
-        time.minute(),
-        time.second(),
-        0,
-    )
-    .unwrap_or(UtcDateTime::from_unix(0))
-}
-
 fn in_member(zip: &Unit<'_>, member: &Member<'_>, error: &io::Error) -> io::Error {
     io::Error::new(
         error.kind(),
@@ -263,20 +221,5 @@ fn into_io(error: rawzip::Error) -> io::Error {
     match error.into_kind() {
         rawzip::ErrorKind::IO(error) => error,
         other => io::Error::other(rawzip::Error::from(other)),
-    }
-}
-
-struct Counted<W> {
-    out: W,
-    len: u64,
-}
-
-impl<W: Write> Write for Counted<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write(bytes).inspect(|&written| self.len += written as u64)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
