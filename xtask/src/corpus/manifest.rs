@@ -1,8 +1,7 @@
 //! Real libraries, the right answers for them, and how to download them.
 //!
 //! The answers in `manifest.json` come from an independent reader. Its digests equal those of
-//! cuobjdump 13.5 for cuBLAS, and of llvm-objdump 22 for rocSPARSE. The `bundle/other` images of
-//! bitsandbytes are Intel SYCL code in a section each, and were counted with readelf.
+//! cuobjdump 13.5 for cuBLAS, and of llvm-objdump 22 for rocSPARSE.
 
 use std::collections::BTreeMap;
 use std::fs;
