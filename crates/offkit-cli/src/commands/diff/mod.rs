@@ -184,8 +184,10 @@ fn arch_status(pair: &Pair<offkit::diff::Arch>) -> &'static str {
     status(pair, old != new)
 }
 
+/// How a file fared. Zipping it anew does not change it.
 fn file_status(file: &Comparison) -> &'static str {
-    let [old, new] = file.file.sides().map(|file| file.map(|file| file.sizes));
+    let [old, new] =
+        file.file.sides().map(|file| file.map(|file| (file.sizes.stored, file.sizes.decoded)));
     let are_archs_same = file.archs.iter().all(|arch| arch_status(arch) == "same");
     status(&file.file, old != new || !are_archs_same || !file.kernels.is_empty())
 }
