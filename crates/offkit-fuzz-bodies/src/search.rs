@@ -1,6 +1,7 @@
 //! The whole of `offkit`'s search: zips, archives, hosts, containers, images and verdicts.
 
 use offkit::check::{Baseline, Machines};
+use offkit::size::{By, Detail, Sizes};
 use offkit::{Gpu, Image, Input, Limits, Options};
 
 /// Asks every question about `data`, and about `data` inside a compressed bundle.
@@ -38,6 +39,15 @@ fn ask(data: &[u8]) {
     let verified = offkit::verify(&inputs, &options);
     assert!(verified.problems.iter().all(|problem| !problem.to_string().is_empty()));
     offkit::kernels(&inputs, &options);
+
+    let parts = offkit::size(&inputs, Detail::Kernels, &options);
+    let total: Sizes =
+        offkit::size::group(&parts.items, By::Template).iter().map(|row| row.sizes).sum();
+    if parts.problems.is_empty() && total.zipped.is_none() {
+        assert_eq!(total.stored, data.len() as u64);
+    }
+    let comparisons = offkit::diff(&inputs[0], &inputs[0], &options).items;
+    assert!(comparisons.iter().all(|comparison| comparison.kernels.is_empty()));
 
     let machines = Machines::new(Gpu::parse_list("sm_90 sm_121 gfx90a").unwrap());
     let results = offkit::check(&inputs, &machines, &options).items;

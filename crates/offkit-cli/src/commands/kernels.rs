@@ -185,6 +185,7 @@ struct KernelsJson<'a> {
 struct KernelJson<'a> {
     #[serde(flatten)]
     origin: OriginJson<'a>,
+    section: Option<&'a str>,
     module: usize,
     arch: Option<&'a str>,
     name: &'a str,
@@ -209,6 +210,7 @@ impl<'a> KernelsJson<'a> {
     fn of(report: &'a Report<Kernel>) -> Self {
         let row = |kernel: &'a Kernel| KernelJson {
             origin: (&kernel.image.origin).into(),
+            section: kernel.image.section.as_deref(),
             module: kernel.image.module,
             arch: kernel.image.arch.as_deref(),
             name: &kernel.name,

@@ -11,7 +11,7 @@
 //! fatbin.push(&NewImage::new(Kind::PTX, "sm_80".parse()?), &[b' '; 999], Compression::None)?;
 //! let bytes = fatbin.to_vec()?;
 //!
-//! let report = offkit::size(&[Input::bytes("demo", &bytes)], &Options::default(), Detail::Images);
+//! let report = offkit::size(&[Input::bytes("demo", &bytes)], Detail::Images, &Options::default());
 //! let rows = offkit::size::group(&report.items, By::Arch);
 //! assert_eq!(rows[0].label.to_string(), "sm_80 ptx");
 //! assert_eq!(rows.iter().map(|row| row.sizes).sum::<Sizes>().stored, bytes.len() as u64);
@@ -76,7 +76,7 @@ pub enum Content {
 /// Divides `inputs` into parts that add up to their sizes.
 ///
 /// If `options` pick architectures or kinds, the parts are those images alone.
-pub fn size(inputs: &[Input<'_>], options: &Options, detail: Detail) -> Report<Part> {
+pub fn size(inputs: &[Input<'_>], detail: Detail, options: &Options) -> Report<Part> {
     let names = Names::default();
     walk::everything(&Context::weighing(options), inputs, |stop| {
         let Stop::File(unit) = stop else {

@@ -76,7 +76,7 @@ impl Size {
             Grouping::Template => (By::Template, Detail::Kernels),
         };
         let measure =
-            |detail| output::with_progress(&options, || offkit::size(&inputs, &options, detail));
+            |detail| output::with_progress(&options, || offkit::size(&inputs, detail, &options));
         let report = match &self.html {
             None => measure(detail),
             Some(path) => {
