@@ -142,16 +142,30 @@ fn measure(data: &[u8], header: Header) -> Result<u64> {
             _ => error.at(header.len),
         })?
     } else {
-        let mut decoder = Decoder::default();
-        let mut reader = decoder.reader(stream)?;
-        let mut discarded = [0; 4096];
-        // A search charges a false start by its error's offset, so that tells how far this came.
-        let reached = |error: Error, consumed| {
-            error.with_offset(error.offset().max(header.len.saturating_add(consumed)))
-        };
-        while reader.read(&mut discarded).map_err(|error| reached(error, reader.consumed()))? != 0 {
-        }
-        reader.consumed()
+        zlib_len(stream)?
     };
     Ok(header.len.saturating_add(stream_len))
+}
+
+/// Only decoding tells where a zlib stream ends.
+fn zlib_len(stream: Stream<'_>) -> Result<u64> {
+    // Setting up an inflater costs far more than this test, which most false magics fail.
+    if let [method, flags, ..] = *stream.bytes.0
+        && (method & 0xf != 8 || u16::from_be_bytes([method, flags]) % 31 != 0)
+    {
+        return Err(Error::malformed(stream.offset, "a zlib stream"));
+    }
+    let mut decoder = Decoder::default();
+    let (mut reader, mut discarded) = (decoder.reader(stream)?, [0; 4096]);
+    loop {
+        match reader.read(&mut discarded) {
+            Ok(0) => return Ok(reader.consumed()),
+            Ok(_) => {}
+            // A search charges a false start by its error's offset, so that tells how far this came.
+            Err(error) => {
+                let reached = stream.offset.saturating_add(reader.consumed());
+                return Err(error.with_offset(error.offset().max(reached)));
+            }
+        }
+    }
 }
