@@ -144,6 +144,22 @@ fn kinds_deep_in_a_compressed_bundle_are_read_where_the_id_does_not_tell() {
     );
 }
 
+#[test]
+fn large_and_small_bundles_keep_their_order() {
+    let bundle = |arch: &str, size: usize| {
+        bundle_of(&format!("hip-amdgcn-amd-amdhsa--{arch}"), &[&vec![1; size]])
+    };
+    let run = [
+        bundle("gfx900", 1 << 20),
+        bundle("gfx906", 9),
+        bundle("gfx908", 1 << 19),
+        bundle("gfx90a", 9),
+    ];
+    let listed = images(offkit!("ls", Scratch::new().file("run", run.concat()), "--json"));
+    assert_eq!(column(&listed, "arch"), ["gfx900", "gfx906", "gfx908", "gfx90a"]);
+    assert_eq!(column(&listed, "module"), ["0", "1", "2", "3"]);
+}
+
 /// An ELF file without a section table, in which `pieces` lie at the given offsets.
 fn sectionless(pieces: &[(usize, &[u8])]) -> Vec<u8> {
     let mut file = read("cuda/libmulti.so")[..64].to_vec();

@@ -17,9 +17,8 @@ use offkit_core::wire::Bytes;
 use offkit_host::Host;
 use offkit_host::search::{Recognizer, Region};
 use offload_bundle::{Absence, Stored};
-use rayon::prelude::*;
 
-use crate::walk::{Reach, Unit};
+use crate::walk::{Reach, Unit, largest_first};
 use crate::{Container, Image, Kind, Note, NoteKind, Problem, Report, Vendor};
 
 /// Whether a file that starts like this may hold device code.
@@ -98,8 +97,8 @@ impl<'data> Survey<'data> {
                 !region.section.is_some_and(|name| name.starts_with(&offload_bundle::Bundle::MAGIC))
             });
         }
-        let found: Vec<_> =
-            regions.into_par_iter().map(|region| search::section(unit, region)).collect();
+        let size = |region: &Region<'_>| region.data.0.len() as u64;
+        let found = largest_first(&regions, size, |&region| search::section(unit, region));
         found.into_iter().for_each(|found| survey.append(found));
         survey
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use offkit_core::{Error, wire};
 use offkit_host::search::{Hit, Recognizer, Region, Scan, Walk};
+use offload_bundle::Stored;
 use rayon::prelude::*;
 
 use super::held::AnyRecognizer;
@@ -15,6 +16,9 @@ const STRIDE: usize = 4 << 20;
 /// How many strides are scanned before their findings are merged. It bounds resident memory, and
 /// the work that is lost when an early finding covers later strides.
 const WAVE: usize = 16;
+/// In a plain bundle of this size each payload starts on a page of its own. Touching those is most
+/// of the time of listing, so it is left until after the walk and done on all threads.
+const SPREAD_OUT: usize = 256 << 10;
 
 pub(super) fn section<'data>(unit: &Unit<'data>, region: Region<'data>) -> Survey<'data> {
     if region.section.is_some_and(AnyRecognizer::owns) {
@@ -42,7 +46,7 @@ pub(super) fn walk<'data>(unit: &Unit<'data>, region: Region<'data>) -> Survey<'
     let data = region.data.0;
     let (mut survey, mut walk, mut recognizer) =
         (Survey::default(), Walk::new(data), AnyRecognizer::default());
-    let mut released = 0;
+    let (mut released, mut spread_out) = (0, Vec::new());
     let mut release_to = |position: usize| {
         if position - released >= STRIDE || position == data.len() {
             unit.release(&data[released..position]);
@@ -55,6 +59,11 @@ pub(super) fn walk<'data>(unit: &Unit<'data>, region: Region<'data>) -> Survey<'
         }
         release_to(walk.position());
         match walk.next(&mut recognizer) {
+            Some(Ok(hit @ Hit { value: Held::Amd(Stored::Plain(_)), .. }))
+                if hit.end - hit.start >= SPREAD_OUT =>
+            {
+                spread_out.push(hit)
+            }
             Some(Ok(Hit { start, end, value })) => {
                 survey.add(unit, region, start..end, value, true)
             }
@@ -62,6 +71,17 @@ pub(super) fn walk<'data>(unit: &Unit<'data>, region: Region<'data>) -> Survey<'
             None => break,
         }
     }
+
+    let list = |Hit { start, end, value }| {
+        let mut found = Survey::default();
+        found.add(unit, region, start..end, value, true);
+        unit.release(&data[start..end]);
+        found
+    };
+    let listed: Vec<_> = spread_out.into_par_iter().with_max_len(4).map(list).collect();
+    listed.into_iter().for_each(|found| survey.append(found));
+    survey.modules.sort_by_key(|module| module.range.start);
+    survey.empty.sort_by_key(|empty| empty.start);
     survey
 }
 
