@@ -12,6 +12,7 @@ mod extract;
 mod kernels;
 mod ls;
 mod manual;
+mod readme;
 mod run;
 mod size;
 mod slim;
