@@ -15,7 +15,7 @@ use crate::output::{self, Table, human_size};
 use crate::selection::{List, parse_gpus};
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Slimmed files have not been run on a GPU, neither NVIDIA's nor AMD's. \
+#[command(after_help = "Slimmed files have been run on an NVIDIA H100, but not on an AMD GPU. \
                         Test the output before you ship it.")]
 pub(crate) struct Slim {
     /// A library, object, archive, wheel, container or folder; `-` is standard input
