@@ -69,6 +69,9 @@ impl Driver {
     /// The first driver that reads fatbin entries compressed with zstd.
     pub const FIRST_WITH_ZSTD: Self = Self { cuda: Version::new(12, 4), branch: Some(550) };
 
+    /// No older driver reads groups (`nvcc --concat`). It is a lower bound: 580 was seen to skip them.
+    pub const MIN_FOR_GROUPS: Self = Self { cuda: Version::new(13, 1), branch: Some(590) };
+
     /// The first driver that compiles this version of PTX.
     pub fn first_for_ptx(ptx: Version) -> Self {
         let known = releases().find(|&(_, newest)| newest >= ptx).map(|(driver, _)| driver);

@@ -45,6 +45,8 @@ pub struct Image {
     pub size: u64,
     /// Whether `offset` and `size` name exactly its bytes in a file on disk.
     pub(crate) is_addressable: bool,
+    /// Whether it is a member of a fatbin's group.
+    pub(crate) is_grouped: bool,
 }
 
 impl Image {

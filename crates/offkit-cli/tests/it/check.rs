@@ -85,12 +85,13 @@ fn a_gpu_without_results_fails_the_gate() {
 }
 
 #[test]
-fn old_drivers_lack_zstd_and_new_ptx() {
+fn old_drivers_lack_zstd_groups_and_new_ptx() {
     let check = |name: &str, gpu: &str, driver: &str| {
         offkit!("check", path(name), "--gpu", gpu, "--driver", driver)
     };
     check("cuda/zstd.fatbin", "sm_80", "550.54.15").exits(0);
     check("cuda/zstd.fatbin", "sm_80", "535").exits(1).says("newer driver: 550");
+    check("cuda/concat.fatbin", "sm_90", "580").exits(1).says("newer driver: 590");
     check("cuda/cuda121.fatbin", "sm_90", "12.1").exits(0);
     check("cuda/cuda121.fatbin", "sm_90", "525").exits(1).says("newer driver: 530");
 }

@@ -208,7 +208,9 @@ fn read_modules(
 
 fn required_driver(image: &Image) -> Option<Driver> {
     let is_zstd = image.container == Container::Fatbin && image.compression == Compression::Zstd;
-    image.ptx_version.map(Driver::first_for_ptx).max(is_zstd.then_some(Driver::FIRST_WITH_ZSTD))
+    let for_codec = is_zstd.then_some(Driver::FIRST_WITH_ZSTD);
+    let for_group = image.is_grouped.then_some(Driver::MIN_FOR_GROUPS);
+    image.ptx_version.map(Driver::first_for_ptx).max(for_codec).max(for_group)
 }
 
 fn targets_of(module: &Module<'_>) -> String {

@@ -142,6 +142,7 @@ impl<'a, 'data> Lister<'a, 'data> {
             stored_size: 0,
             size: 0,
             is_addressable: false,
+            is_grouped: false,
         }
     }
 
@@ -273,6 +274,7 @@ impl<'a, 'data> Lister<'a, 'data> {
             ptx_version: matches!(kind, Kind::Ptx | Kind::RelocPtx).then(|| image.version()),
             compression: entry.compression(),
             is_opaque: entry.is_opaque(),
+            is_grouped: entry.kind() == nv_fatbin::Kind::GROUP,
             size: image.size(),
             ..self.image(Container::Fatbin)
         }
