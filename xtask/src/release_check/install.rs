@@ -16,10 +16,12 @@ pub(super) fn from_packages(sandbox: &Sandbox) -> Result<String> {
 
 /// Installs the last commit, so it also shows that no needed file is missing from git.
 pub(super) fn from_git(sandbox: &Sandbox) -> Result<String> {
-    let commit = output(Command::new("git").current_dir(root()).args(["rev-parse", "HEAD"]))?;
-    let url = format!("file://{}", root().display());
+    // Cargo would take what it built from an earlier commit of the same URL for fresh.
+    let clone = sandbox.path("clone");
+    output(Command::new("git").args(["clone", "--quiet"]).arg(root()).arg(&clone))?;
+    let url = format!("file://{}", clone.display());
     let mut cargo = sandbox.tool("cargo", sandbox.folder.path());
-    cargo.args(["install", "offkit-cli", "--locked", "--git", &url, "--rev", commit.trim()]);
+    cargo.args(["install", "offkit-cli", "--locked", "--git", &url]);
     cargo_install(&mut cargo, &sandbox.path("from-git"))
 }
 
