@@ -88,21 +88,14 @@ impl Check {
 }
 
 fn write_matrix(results: &[Coverage], gpus: &[Gpu], losses: Option<&[String]>) -> io::Result<()> {
-    let is_one_file = results.iter().all(|result| result.origin.file() == results[0].origin.file());
-    let name = |result: &Coverage| {
-        result
-            .origin
-            .member()
-            .filter(|_| is_one_file)
-            .map_or_else(|| result.origin.to_string(), Into::into)
-    };
+    let name = report::short_names(results.iter().map(|result| &result.origin));
     let mut table =
         Table::new(std::iter::once("FILE".to_owned()).chain(gpus.iter().map(ToString::to_string)));
     for row in results.chunk_by(|a, b| a.origin == b.origin && a.gpu != b.gpu) {
         let cells = gpus
             .iter()
             .map(|&gpu| row.iter().find(|result| result.gpu == gpu).map_or("-".to_owned(), cell));
-        table.row(std::iter::once(name(&row[0])).chain(cells));
+        table.row(std::iter::once(name(&row[0].origin)).chain(cells));
     }
 
     let mut out = output::stdout();
@@ -112,7 +105,7 @@ fn write_matrix(results: &[Coverage], gpus: &[Gpu], losses: Option<&[String]>) -
     for result in
         results.iter().filter(|result| result.verdict != Verdict::Full || result.loose > 0)
     {
-        writeln!(out, "\n{} on {}:", printable(&name(result)), result.gpu)?;
+        writeln!(out, "\n{} on {}:", printable(&name(&result.origin)), result.gpu)?;
         details(result).iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
     }
     for &gpu in gpus {

@@ -92,11 +92,12 @@ impl Slim {
 fn write_table(savings: &[Saving], written: Option<&Path>) -> io::Result<()> {
     let mut table =
         Table::new(["FILE", ">IMAGES", ">KEPT", ">DEVICE CODE", ">KEPT", ">SIZE", ">NEW SIZE"]);
+    let name = report::short_names(savings.iter().map(|saving| &saving.origin));
     for Saving { origin, before, after, .. } in savings {
         let counts = [before.images, after.images].map(|count| count.to_string());
         let sizes =
             [before.device_size, after.device_size, before.size, after.size].map(human_size);
-        table.row([origin.to_string()].into_iter().chain(counts).chain(sizes));
+        table.row([name(origin)].into_iter().chain(counts).chain(sizes));
     }
     let mut out = output::stdout();
     if !savings.is_empty() {

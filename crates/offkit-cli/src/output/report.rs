@@ -15,6 +15,17 @@ pub(crate) fn tell<T>(report: &Report<T>) -> Status {
     if report.problems.is_empty() { Status::Done } else { Status::Failed }
 }
 
+/// Names `origins` for a table. If all lie in one file, a member's own name is enough.
+pub(crate) fn short_names<'a>(
+    mut origins: impl Iterator<Item = &'a Origin>,
+) -> impl Fn(&Origin) -> String {
+    let first = origins.next().map(Origin::file);
+    let is_one_file = origins.all(|origin| Some(origin.file()) == first);
+    move |origin| {
+        origin.member().filter(|_| is_one_file).map_or_else(|| origin.to_string(), Into::into)
+    }
+}
+
 /// The `file` and `member` fields.
 #[derive(Serialize)]
 pub(crate) struct OriginJson<'a> {
