@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use cubin::Cubin;
 
-use crate::fs::OutputFile;
+use crate::fs::{OutputFile, unwritten};
 use crate::walk::Unit;
 use crate::{Image, Input, Kind, Options, Report, list, names};
 
@@ -70,9 +70,9 @@ pub fn extract(
         {
             Ok(()) => {
                 write(unit, &path, relocated.as_deref().unwrap_or(bytes), destination.replace)
-                    .map_err(|error| naming(&path, &error))
+                    .map_err(|error| unwritten(&path, &error))
             }
-            Err(error) => Err(io::Error::other(naming(&destination.folder, error))),
+            Err(error) => Err(io::Error::other(unwritten(&destination.folder, error))),
         };
         if let Err(error) = written {
             failure.get_or_init(|| error);
@@ -98,8 +98,4 @@ fn write(unit: &Unit<'_>, path: &Path, bytes: &[u8], replace: bool) -> io::Resul
         }
     }
     file.commit()
-}
-
-fn naming(path: &Path, error: &io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
 }

@@ -9,7 +9,7 @@ use offkit_core::Result;
 
 use crate::survey::{Module, Survey};
 use crate::walk::Unit;
-use crate::{Image, Kind, Problem, Target};
+use crate::{Image, Kind, Problem, Target, kernels};
 
 /// The facts about the images of one file, by module and index.
 #[derive(Default)]
@@ -99,8 +99,7 @@ impl ImageFacts {
 }
 
 pub(super) fn is_readable(image: &Image) -> bool {
-    !image.is_opaque
-        && matches!(image.kind, Kind::Cubin | Kind::CodeObject | Kind::Ptx | Kind::RelocPtx)
+    !image.is_opaque && kernels::are_told_by(image)
 }
 
 fn key(image: &Image) -> (usize, usize) {

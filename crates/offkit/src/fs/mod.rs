@@ -5,4 +5,4 @@ mod output;
 
 pub use input::InputFile;
 pub use output::OutputFile;
-pub(crate) use output::folder_of;
+pub(crate) use output::{folder_of, unwritten};

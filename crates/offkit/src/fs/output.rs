@@ -50,6 +50,11 @@ impl OutputFile {
     }
 }
 
+/// A failure to write, of the same kind, that names the file.
+pub(crate) fn unwritten(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
+}
+
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -52,9 +52,9 @@ pub(super) fn copy(
     }
     let tree = Tree::of(root)?;
     let draft = tempfile::Builder::new().prefix(".offkit-").tempdir_in(folder_of(output));
-    let draft = draft.map_err(|error| unwritten(output, error))?;
+    let draft = draft.map_err(|error| unwritten(output, &error))?;
     let at = |path: &Path| draft.path().join(path);
-    let failed = |path: &Path, error| unwritten(&output.join(path), error);
+    let failed = |path: &Path, error| unwritten(&output.join(path), &error);
 
     for (path, _) in tree.folders.iter().skip(1) {
         fs::create_dir(at(path)).map_err(|error| failed(path, error))?;
@@ -87,7 +87,7 @@ pub(super) fn copy(
         fs::set_permissions(at(path), metadata.permissions())
             .map_err(|error| failed(path, error))?;
     }
-    fs::rename(draft.path(), output).map_err(|error| unwritten(output, error))?;
+    fs::rename(draft.path(), output).map_err(|error| unwritten(output, &error))?;
     let _ = draft.keep();
     Ok(report)
 }

@@ -49,7 +49,7 @@ pub use settings::Settings;
 use splice::SparseWriter;
 
 use crate::context::Context;
-use crate::fs::{InputFile, OutputFile};
+use crate::fs::{InputFile, OutputFile, unwritten};
 use crate::input::Source;
 use crate::walk::{Reach, Unit};
 use crate::{Input, Note, NoteKind, Options, Origin, Report};
@@ -78,15 +78,15 @@ pub fn slim(
         folder::copy(&context, &input.path, output, settings)?
     } else {
         let file = OutputFile::create(output, settings.replace)
-            .map_err(|error| unwritten(output, error))?;
+            .map_err(|error| unwritten(output, &error))?;
         let report = with_plan(&context, input, Reach::Named, settings, |unit, plan| {
             write(unit, plan, file.as_file(), output)
         })?;
         if is_on_disk {
             copy_permissions(&input.path, file.as_file())
-                .map_err(|error| unwritten(output, error))?;
+                .map_err(|error| unwritten(output, &error))?;
         }
-        file.commit().map_err(|error| unwritten(output, error))?;
+        file.commit().map_err(|error| unwritten(output, &error))?;
         report
     };
     Ok(explained(report, input))
@@ -170,7 +170,7 @@ fn write<'a>(unit: &Unit<'a>, plan: &Plan<'a>, file: &File, name: &Path) -> io::
     let mut out = SparseWriter::new(file);
     plan.write_to(unit, &mut out)
         .and_then(|()| out.flush())
-        .map_err(|error| unwritten(name, error))?;
+        .map_err(|error| unwritten(name, &error))?;
     if plan.is_copy() {
         return Ok(());
     }
@@ -225,8 +225,4 @@ fn explained(mut report: Report<Saving>, input: &Input<'_>) -> Report<Saving> {
 
 fn unread(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
-}
-
-fn unwritten(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
 }
